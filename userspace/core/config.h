@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/* The INI configuration. Documentation/configuration.md describes every key. */
+#ifndef CORE_CONFIG_H
+#define CORE_CONFIG_H
+
+#include <stdbool.h>
+
+#include "core/error.h"
+#include "core/histogram.h"
+#include "core/vector.h"
+
+#define CONFIG_DEFAULT_PATH "/etc/vernier/vernier.conf"
+#define CONFIG_DEFAULT_SOCKET "/run/vernier/control"
+#define CONFIG_DEFAULT_SPOOL "/var/spool/vernier"
+
+/* AUTO uses a source where it works; ON refuses to start without it. */
+enum config_switch { CONFIG_OFF, CONFIG_AUTO, CONFIG_ON };
+
+enum config_dimension {
+	DIMENSION_PROCESS = 1 << 0,
+	DIMENSION_OP = 1 << 1,
+	DIMENSION_PORT = 1 << 2,
+	DIMENSION_PEER = 1 << 3,
+	DIMENSION_PATTERN = 1 << 4,
+	DIMENSION_ALL = (1 << 5) - 1,
+};
+
+/* Shell patterns. */
+typedef VECTOR(char *) config_patterns;
+
+/* Members are named as their keys, less the unit. The default is in brackets. */
+struct config {
+	/* [daemon] */
+	char *host; /* [the short host name] */
+	char *cluster; /* [""] */
+	char *socket;
+	char *spool;
+	uint64_t checkpoint_interval_ns; /* [60 s] */
+	config_patterns devices; /* [all] */
+	config_patterns exclude_devices;
+
+	/* [sources] */
+	enum config_switch module; /* [auto] */
+	enum config_switch bpf; /* queue pairs and messages [auto: only without the module] */
+	enum config_switch processes; /* process and cgroup life, by BPF [auto] */
+	enum config_switch counters; /* sysfs, ethtool and RDMA netlink [auto] */
+	bool attach; /* allow "vernierctl attach" [on] */
+	bool soft_roce; /* messages and completions of soft-RoCE [on] */
+	bool kernel_users; /* messages of kernel users [off] */
+	uint64_t ring_size_bytes; /* each message ring: a power of two, 4 KiB to 1 GiB [1 MiB] */
+	uint64_t counter_interval_ns; /* [5 s] */
+
+	/* [histograms] */
+	bool timing; /* level = counts | timing [counts] */
+	unsigned int dimensions; /* enum config_dimension [all] */
+	struct buckets size_buckets; /* size_scale [0] or size_edges */
+	struct buckets time_buckets; /* time_scale [0] or time_edges */
+	uint64_t max_series; /* in each job, and as many queue pairs [65536] */
+
+	/* [filter] */
+	unsigned int ops; /* 1 << Vernier__Op for each that is kept [all] */
+	uint64_t min_size_bytes; /* [0] */
+	uint64_t max_size_bytes; /* [UINT64_MAX] */
+	config_patterns jobs; /* [all] */
+	config_patterns exclude_jobs;
+	VECTOR(uint32_t) exclude_users; /* names or numbers in the file */
+	config_patterns message_filters; /* "ops = send" and so on, as set: for a dump's header */
+};
+
+/*
+ * Fill @config with the defaults and then from @path. NULL means the default
+ * path, which need not exist. Messages name file and line. Nothing is left to
+ * free after a failure.
+ */
+int config_read(struct config *config, const char *path, struct error *error);
+void config_free(struct config *config);
+
+bool config_wants_device(const struct config *config, const char *device);
+bool config_wants_job(const struct config *config, const char *id, uint32_t uid);
+
+/* The name of one enum config_dimension. */
+const char *config_dimension_name(enum config_dimension dimension);
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The hash table: open addressing over entries of one size, stored in place.
+ *
+ * An entry is a struct that begins with its key. Keys are compared as bytes, so
+ * their padding must be zero, and their size is a multiple of 8. Inserting and
+ * removing move entries: keep a pointer in the entry to what must stay put.
+ */
+#ifndef CORE_MAP_H
+#define CORE_MAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct map {
+	char *entries;
+	uint8_t *used;
+	size_t count;
+	size_t capacity; /* 0 or a power of two */
+	size_t key_size;
+	size_t entry_size;
+};
+
+/* An empty map of @type, whose first member is named "key". */
+#define MAP_OF(type) \
+	((struct map){ .key_size = sizeof(((type *)0)->key), .entry_size = sizeof(type) })
+
+/* The entry with @key, or NULL. */
+void *map_find(const struct map *map, const void *key);
+
+/* The entry with @key, added with its other fields zero if need be; NULL when out of memory. */
+void *map_insert(struct map *map, const void *key, bool *added);
+
+/* Remove an entry that map_find() or map_insert() returned. Not during a walk. */
+void map_remove(struct map *map, void *entry);
+
+/* The entry after @previous in no particular order: the first for NULL, NULL after the last. */
+void *map_next(const struct map *map, const void *previous);
+
+/* Free the entries. The map is then empty, and can be used again. */
+void map_free(struct map *map);
+
+#define map_for_each(type, entry, map) \
+	for (typeof(type) *entry = map_next(map, NULL); entry; (entry) = map_next(map, entry))
+
+static inline uint64_t map_mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
+#endif

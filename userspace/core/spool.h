@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The spool: a directory of dumps, one file for each stream.
+ *
+ *   SPOOL/JOB/HOST.STREAM.checkpoint.vernier   while the job runs
+ *   SPOOL/JOB/HOST.STREAM.vernier              afterwards
+ *
+ * Names are escaped, so no job id leads outside the spool. Readers trust headers,
+ * not names: any directory of dumps can be searched as a spool.
+ */
+#ifndef CORE_SPOOL_H
+#define CORE_SPOOL_H
+
+#include "core/dump.h"
+
+/* All zero matches every stream. */
+struct spool_query {
+	const char *job; /* an id or alias, with or without ".STEP" */
+	uint64_t since_ns; /* streams that overlap since_ns to until_ns */
+	uint64_t until_ns;
+	bool own_only; /* only the jobs of @uid */
+	uint32_t uid;
+};
+
+bool spool_query_matches(const struct spool_query *query, const Vernier__Header *header);
+
+/*
+ * Write the one stream of @dump under the name that its state calls for; a final
+ * dump then removes its checkpoint. On failure every earlier file is as it was.
+ */
+int spool_store(const char *spool, const struct dump *dump, struct error *error);
+
+/*
+ * Merge the matching streams into @dump. @flags are dump_read()'s. Files of
+ * other users that the caller may not read are passed over.
+ */
+int spool_read(const char *spool, const struct spool_query *query, unsigned int flags,
+	       struct dump *dump, struct error *error);
+
+/*
+ * Close the checkpoints that a dead daemon left for @host: each becomes a final
+ * dump, INTERRUPTED, with a RECORDER_DIED gap from its time to @now_ns. Temporary
+ * files of @host are removed. Goes on after a failure and returns the first, or
+ * else how many it closed.
+ */
+int spool_recover(const char *spool, const char *host, uint64_t now_ns, struct error *error);
+
+#endif
