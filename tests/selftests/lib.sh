@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# What the selftests share: the lab's four hosts, their daemons, jobs and traffic.
+# Sourcing this builds the fabric. On exit, what the test started is ended and undone.
+
+[ -e /run/command ] || { echo "run this inside tests/lab/guest.sh" >&2; exit 2; }
+"$CHECKOUT/tests/lab/fabric.sh" || exit 2
+
+LAB=$(mktemp -d /tmp/lab.XXXXXX)
+chmod 755 "$LAB"
+SPOOL=$LAB/spool
+JOB_CGROUPS=/sys/fs/cgroup/system.slice/slurmstepd.scope
+declare -a daemon_pids
+
+# module_load [PARAMETER...]
+# shellcheck disable=SC2120
+module_load() {
+	[ -d /sys/module/vernier ] || insmod "$VERNIER_MODULE" "$@"
+}
+
+module_unload() {
+	[ ! -d /sys/module/vernier ] || rmmod vernier
+}
+
+# ctl HOST ARGUMENT...: vernierctl, talking to that host's daemon.
+ctl() {
+	VERNIER_SOCKET=$LAB/host$1.socket vernierctl "${@:2}"
+}
+
+# daemon_configure HOST [LINE...]: the lines go on from the [daemon] section.
+daemon_configure() {
+	printf '%s\n' "[daemon]" "host = host$1" "devices = rxe$1" "socket = $LAB/host$1.socket" \
+		"spool = $SPOOL" "${@:2}" >"$LAB/host$1.conf"
+}
+
+# daemon_start HOST [LINE...]: returns once the daemon is watching.
+daemon_start() {
+	daemon_configure "$@"
+	vernierd --config "$LAB/host$1.conf" 2>>"$LAB/host$1.log" &
+	daemon_pids[$1]=$!
+	until ctl "$1" status >/dev/null 2>&1; do
+		if ! kill -0 "${daemon_pids[$1]}" 2>/dev/null; then
+			sed 's/^/# /' "$LAB/host$1.log"
+			return 1
+		fi
+		sleep 0.2
+	done
+}
+
+# daemon_stop HOST [SIGNAL]: returns with the daemon's exit status.
+daemon_stop() {
+	local pid=${daemon_pids[$1]}
+	unset "daemon_pids[$1]"
+	kill "-${2:-TERM}" "$pid"
+	wait "$pid" 2>/dev/null
+}
+
+daemons_stop() {
+	local host
+	for host in "${!daemon_pids[@]}"; do daemon_stop "$host"; done
+}
+
+# job_enter JOB: move the calling shell to where Slurm would put a task of JOB.
+job_enter() {
+	local task=$JOB_CGROUPS/job_$1/step_0/user/task_0
+	mkdir -p "$task"
+	echo "$BASHPID" >"$task/cgroup.procs"
+}
+
+# in_job JOB COMMAND...
+in_job() (
+	job_enter "$1"
+	exec "${@:2}"
+)
+
+# job_end JOB: as Slurm does, kill what is left of it and remove its cgroups.
+job_end() {
+	local job=$JOB_CGROUPS/job_$1
+	[ -d "$job" ] || return 0
+	echo 1 >"$job/cgroup.kill"
+	while grep -q 'populated 1' "$job/cgroup.events"; do sleep 0.1; done
+	rmdir "$job"{/step_0{/user{/task_0,},},}
+}
+
+# wait_listening PORT
+wait_listening() {
+	local tries=300
+	until grep -qs "$(printf ':%04X 0*:0000 0A' "$1")" /proc/net/tcp /proc/net/tcp6; do
+		((tries--)) || return 1
+		sleep 0.1
+	done
+}
+
+# traffic JOB SERVER CLIENT TOOL [OPTION...]: a perftest tool or ibv_*_pingpong between two hosts.
+# Each end runs behind the words of TRAFFIC_WRAPPER, and writes to $LAB/JOB.server or .client.
+traffic() {
+	local job=$1 server=$2 client=$3 port=$((18000 + $1 % 10000)) status=0 server_pid
+	local -a command wrapper
+	read -ra wrapper <<<"${TRAFFIC_WRAPPER-}"
+	case $4 in
+	ibv_*) command=("${@:4}" -g 1 -p "$port") ;;
+	*) command=("${@:4}" -x 1 -p "$port" -F) ;;
+	esac
+	in_job "$job" "${wrapper[@]}" "${command[@]}" -d "rxe$server" >"$LAB/$job.server" 2>&1 &
+	server_pid=$!
+	wait_listening "$port" || return
+	in_job "$job" "${wrapper[@]}" "${command[@]}" -d "rxe$client" 127.0.0.1 \
+		>"$LAB/$job.client" 2>&1 || status=$?
+	[ "$status" = 0 ] || { job_end "$job"; wait "$server_pid"; return "$status"; }
+	wait "$server_pid"
+}
+
+# op_totals HOST JOB: the job's verbs traffic on that host, as "OP:MESSAGES:BYTES ...".
+op_totals() {
+	ctl "$1" job dump "$2" -o - | vernierctl show - --by op --layer verbs --json |
+		jq -r '[.rows[] | "\(.op):\(.messages):\(.bytes)"] | sort | join(" ")'
+}
+
+# link_impair HOST [NETEM OPTION...]: impair both directions of a host's path, or with none mend it.
+link_impair() {
+	local link
+	for link in edge up0 up1; do
+		if [ $# -gt 1 ]; then
+			tc -n "leaf$1" qdisc replace dev "$link" root netem "${@:2}"
+		else
+			tc -n "leaf$1" qdisc del dev "$link" root 2>/dev/null || true
+		fi
+	done
+}
+
+lab_cleanup() {
+	local job
+	for job in "$JOB_CGROUPS"/job_*; do job_end "${job##*job_}"; done
+	daemons_stop
+	module_unload
+	rm -rf "$LAB"
+}
+trap lab_cleanup EXIT
