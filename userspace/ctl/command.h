@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* A command is one struct command, in its own file, and one row of the table in main.c. */
+#ifndef CTL_COMMAND_H
+#define CTL_COMMAND_H
+
+#include "ctl/options.h"
+#include "ctl/printer.h"
+
+enum command_status {
+	COMMAND_FINE = 0,
+	COMMAND_FOUND = 1, /* a check found something */
+	COMMAND_FAILED = 2, /* bad usage, bad input or a failure */
+};
+
+#define OPERANDS_UNLIMITED SIZE_MAX
+
+struct command {
+	const char *name; /* "status", or object and verb: "job list" */
+	const char *operands; /* as --help spells them: "PID"; NULL for none */
+	size_t min_operands;
+	size_t max_operands;
+	const char *summary; /* one line: lower case, no full stop */
+	const char *description; /* whole lines, each with its newline; may be NULL */
+	const char *example; /* a command line, or several with newlines between */
+	const struct command_option *options[OPTIONS_MAX]; /* --help is implied */
+
+	/*
+	 * Returns COMMAND_FINE, COMMAND_FOUND, or a negative errno with @error set,
+	 * which main() prints before it exits with COMMAND_FAILED.
+	 */
+	int (*run)(const struct arguments *arguments, struct printer *printer, struct error *error);
+};
+
+/* "vernierctl: " and one line on stderr, made safe for a terminal. */
+void command_message(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Write @command's --help. */
+void command_help(const struct command *command, FILE *stream);
+
+extern const struct command command_attach;
+extern const struct command command_detach;
+extern const struct command command_doctor;
+extern const struct command command_fault_list;
+extern const struct command command_job_dump;
+extern const struct command command_job_list;
+extern const struct command command_job_show;
+extern const struct command command_merge;
+extern const struct command command_reload;
+extern const struct command command_show;
+extern const struct command command_start;
+extern const struct command command_status;
+extern const struct command command_stop;
+
+#endif

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line. An option that one command alone takes is defined in that command's file. */
+#ifndef CTL_OPTIONS_H
+#define CTL_OPTIONS_H
+
+#include <stdbool.h>
+
+#include "core/error.h"
+
+#define OPTIONS_MAX 16
+
+struct command_option {
+	const char *name; /* without the dashes */
+	char letter; /* or 0 */
+	const char *value; /* as --help spells it; NULL for a switch */
+	const char *help;
+};
+
+extern const struct command_option option_help;
+extern const struct command_option option_json; /* main() hands these two to the printer */
+extern const struct command_option option_top;
+extern const struct command_option option_socket;
+extern const struct command_option option_config;
+extern const struct command_option option_output;
+
+struct arguments {
+	char **operands;
+	size_t operand_count;
+	const struct command_option *const *options;
+	const char *values[OPTIONS_MAX];
+	bool help;
+};
+
+/*
+ * Parse @argv, which starts after the command's name and is reordered, against
+ * @options: OPTIONS_MAX of them, or fewer and then NULL. Options and operands may
+ * mix, "--" ends the options, and no option is abbreviated or given twice.
+ */
+int arguments_parse(struct arguments *arguments, const struct command_option *const *options,
+		    int argc, char **argv, struct error *error);
+
+/* The value of @option, "" for a switch, or NULL where it was not given. */
+const char *arguments_value(const struct arguments *arguments, const struct command_option *option);
+
+/* --socket, else $VERNIER_SOCKET, else the default. */
+const char *arguments_socket(const struct arguments *arguments);
+
+/* Read a decimal from @min to @max. @what names it in the message: "--top", "PID". */
+int parse_number(const char *what, const char *text, uint64_t min, uint64_t max, uint64_t *number,
+		 struct error *error);
+
+/* The position of @text among @count @choices, of which NULL ones are skipped, or -EINVAL. */
+int parse_choice(const char *what, const char *text, const char *const *choices, size_t count,
+		 struct error *error);
+
+/*
+ * Read "now", an age such as "2h" or "1h30m", "@SECONDS", "HH:MM[:SS]" of today,
+ * or "YYYY-MM-DD[THH:MM[:SS]]". Times are local unless "Z", " UTC" or "+HH:MM" follows.
+ */
+int parse_time(const char *what, const char *text, uint64_t now_ns, uint64_t *time_ns,
+	       struct error *error);
+
+#endif
