@@ -34,6 +34,14 @@ struct control;
 int control_open(const char *socket_path, const char *spool, struct control **control,
 		 struct error *error);
 
+struct control_timeouts {
+	uint64_t request_ns; /* from connecting to the request's last byte [5 s] */
+	uint64_t answer_ns; /* from the start of the work to the answer's last byte [60 s] */
+};
+
+/* Replace the defaults, before control_start(). */
+void control_set_timeouts(struct control *control, struct control_timeouts timeouts);
+
 /* Begin to answer. Clients that connected earlier have waited. */
 int control_start(struct control *control, const struct control_ops *ops, void *context,
 		  struct error *error);
