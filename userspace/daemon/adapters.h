@@ -29,6 +29,7 @@ struct port_sample {
 	uint32_t number;
 	bool active;
 	bool ethernet;
+	bool soft_roce;
 	char interface[16];
 	uint64_t guid;
 	uint64_t subnet_prefix;
@@ -39,13 +40,32 @@ struct port_sample {
 	VECTOR(struct port_counter) counters; /* the readable ones; none with counters = off */
 };
 
+/*
+ * Counters that the administrator has had the driver bind to some queue pairs
+ * ("rdma statistic qp"). Totals are the driver's own, from the binding on.
+ */
+struct bound_counters {
+	char device[VERNIER_DEVICE_NAME_SIZE];
+	uint32_t port;
+	uint32_t id; /* on that device; reused once the set is freed */
+	uint32_t pid; /* a thread of the one process that the set is for, or 0 */
+	VECTOR(uint32_t) qp_numbers;
+	VECTOR(struct port_counter) counters;
+};
+
 enum sample_part { SAMPLE_PORTS = 1 << 0, SAMPLE_QUEUE_PAIRS = 1 << 1 };
 
 struct adapter_sample {
 	unsigned int parts; /* those read in full; a queue pair absent from such a list is gone */
 	uint64_t started_ns; /* CLOCK_MONOTONIC, before the first read */
 	VECTOR(struct port_sample) ports;
-	VECTOR(struct qp_listing) queue_pairs; /* less the management ones, SMI and GSI */
+	/*
+	 * Less the management ones, SMI and GSI; some may be here though the part is not.
+	 * A user's has a thread id or 0 for a pid, no name, and UINT32_MAX for a uid.
+	 * VERNIER_EVENT_HAS_PATH here vouches for the two GIDs alone.
+	 */
+	VECTOR(struct qp_listing) queue_pairs;
+	VECTOR(struct bound_counters) bound; /* read with the ports */
 	struct error problem; /* why a part is missing, or empty */
 };
 
@@ -55,11 +75,16 @@ struct adapters;
  * Devices that @config leaves out are never read. @config outlives the result, and
  * @root goes before /sys: "" but in tests. A node with no adapter is no error.
  */
-int adapters_open(const struct config *config, const char *root, struct adapters **adapters,
+int adapters_open(const struct config *config, const char *root, struct adapters **result,
 		  struct error *error);
+
+/* Waits two seconds at most for a device that does not answer. */
 void adapters_close(struct adapters *adapters);
 
-/* Ask for a sample that starts after this call. Requests that wait are joined. */
+/*
+ * Ask for a sample that starts after this call. Requests that wait are joined.
+ * A long list of queue pairs is put off until listing takes a twentieth of the time.
+ */
 void adapters_request(struct adapters *adapters, unsigned int parts);
 
 /* Readable while a finished sample waits. */

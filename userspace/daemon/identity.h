@@ -9,10 +9,12 @@
 
 #define IDENTITY_ID_SIZE 128
 #define IDENTITY_PATH_SIZE 512
+/* In an event whose source does not know the user. */
+#define IDENTITY_UID_UNKNOWN UINT32_MAX
 
 /* What a job lasts as long as: a cgroup, or else the process at the root of its tree. */
 struct job_anchor {
-	char cgroup_directory[IDENTITY_PATH_SIZE]; /* absolute, or empty */
+	char cgroup_directory[IDENTITY_PATH_SIZE]; /* absolute, with the root; or empty */
 	uint64_t cgroup_id; /* of that directory, if it is in the unified hierarchy */
 	uint32_t pid;
 	uint64_t start_ns; /* CLOCK_BOOTTIME */
@@ -27,7 +29,8 @@ struct identity {
 	uint32_t restart;
 	struct job_anchor anchor;
 
-	uint32_t uid; /* real */
+	uint32_t pid; /* the thread group, also where the event named a thread */
+	uint32_t uid; /* real; 0 where unknown, so that only root may look */
 	uint64_t start_ns; /* CLOCK_BOOTTIME, rounded down to a clock tick */
 	char name[VERNIER_OWNER_NAME_SIZE];
 	char step[32];
@@ -40,7 +43,8 @@ struct identity {
 /*
  * Identify the owner of @event. Where the process is gone, or its pid is another's
  * by now, the event's cgroup id decides, and failing that it is a job of its own.
- * @root goes before /proc and /sys: "" but in tests. Never waits on the process.
+ * @root goes before /proc and /sys: "" but in tests. A process whose memory stays
+ * locked costs half a second, once, and is identified without its environment.
  */
 void identity_resolve(const char *root, const struct vernier_event *event,
 		      struct identity *identity);
