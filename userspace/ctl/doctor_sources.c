@@ -26,9 +26,9 @@ struct outlook {
 
 static const char *blocker(const struct doctor *doctor, enum doctor_source source)
 {
-	vector_for_each(finding, &doctor->findings)
-		if (finding->blocks & source)
-			return finding->message;
+	for (size_t i = 0; i < doctor->findings.count; i++)
+		if (doctor->findings.items[i].blocks & source)
+			return doctor->findings.items[i].message;
 	return NULL;
 }
 

@@ -17,6 +17,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "core/vector.h"
 #include "daemon/control_request.h"
 #include "daemon/control_socket.h"
 #include "daemon/log.h"
@@ -68,15 +69,15 @@ struct control {
 	struct connection connections[CONNECTIONS];
 };
 
-#define for_each_connection(each, control)                     \
-	for (struct connection *each = (control)->connections; \
-	     (each) < (control)->connections + CONNECTIONS; (each)++)
+/* Every connection, and those of one lane, in the shape that vector_for_each() walks. */
+struct connection_span {
+	struct connection *items;
+	size_t count;
+};
 
-#define for_each_in_lane(each, control, privileged)                                  \
-	for (struct connection *each =                                               \
-		     (control)->connections + ((privileged) ? 0 : LANE_CONNECTIONS), \
-			       *_end = (each) + LANE_CONNECTIONS;                    \
-	     (each) < _end; (each)++)
+#define all_of(control) (&(struct connection_span){ (control)->connections, CONNECTIONS })
+#define lane_of(control, privileged)                                                      \
+	(&(struct connection_span){ (control)->connections + ((privileged) ? 0 : LANE_CONNECTIONS), LANE_CONNECTIONS })
 
 static void connection_close(struct connection *connection)
 {
@@ -109,7 +110,7 @@ static struct connection *connection_find_room(struct control *control,
 	struct connection *room = NULL, *silent = NULL, *own_silent = NULL;
 	unsigned int own = 0;
 
-	for_each_in_lane(each, control, request->privileged)
+	vector_for_each(each, lane_of(control, request->privileged))
 	{
 		bool same_user = each->request.peer.uid == request->peer.uid;
 
@@ -255,7 +256,7 @@ static bool worker_available(struct control *control, const struct control_reque
 {
 	unsigned int workers = 0;
 
-	for_each_in_lane(each, control, request->privileged)
+	vector_for_each(each, lane_of(control, request->privileged))
 	{
 		if (each->state != CONNECTION_SERVING)
 			continue;
@@ -270,7 +271,7 @@ static struct connection *lane_next(struct control *control, bool privileged)
 {
 	struct connection *next = NULL;
 
-	for_each_in_lane(each, control, privileged) if (each->state == CONNECTION_QUEUED &&
+	vector_for_each(each, lane_of(control, privileged)) if (each->state == CONNECTION_QUEUED &&
 							worker_available(control, &each->request))
 		next = older(next, each);
 	return next;
@@ -308,13 +309,13 @@ static uint64_t connections_tend(struct control *control, uint64_t now_ns)
 {
 	uint64_t next_ns = now_ns < control->accept_after_ns ? control->accept_after_ns : NEVER;
 
-	for_each_connection(each, control) connection_tend(each, now_ns);
+	vector_for_each(each, all_of(control)) connection_tend(each, now_ns);
 	lane_dispatch(control, true, now_ns);
 	if (now_ns >= control->serve_users_after_ns)
 		lane_dispatch(control, false, now_ns);
 	else if (lane_next(control, false))
 		next_ns = min_u64(next_ns, control->serve_users_after_ns);
-	for_each_connection(each, control) if (each->state != CONNECTION_FREE)
+	vector_for_each(each, all_of(control)) if (each->state != CONNECTION_FREE)
 		next_ns = min_u64(next_ns, each->deadline_ns);
 	return next_ns;
 }
@@ -441,7 +442,7 @@ void control_close(struct control *control)
 		eventfd_write(control->wake_fd, 1);
 		pthread_join(control->thread, NULL);
 	}
-	for_each_connection(each, control)
+	vector_for_each(each, all_of(control))
 	{
 		if (each->state == CONNECTION_SERVING) {
 			shutdown(each->request.fd, SHUT_RDWR);
@@ -450,7 +451,7 @@ void control_close(struct control *control)
 	}
 	/* First, so that a new daemon can start as soon as "stop" has its answer. */
 	control_socket_release(&control->listener);
-	for_each_connection(each, control)
+	vector_for_each(each, all_of(control))
 	{
 		if (each->state == CONNECTION_STOPPING) {
 			control_request_conclude(&each->request, 0, 0, "");
