@@ -13,7 +13,8 @@ static int attachment_change(const struct arguments *arguments, bool attach,
 	int status = parse_number("PID", arguments->operands[0], 1, INT_MAX, &pid, error);
 
 	if (!status)
-		status = (attach ? client_attach : client_detach)(socket_path, (uint32_t)pid, error);
+		status =
+			(attach ? client_attach : client_detach)(socket_path, (uint32_t)pid, error);
 	if (status)
 		return status;
 	print_line(printer, STYLE_PLAIN, "%s process %u.", attach ? "Attached to" : "Detached from",

@@ -51,13 +51,14 @@ void doctor_report(struct doctor *doctor, struct finding finding, const char *fo
 
 #define doctor_ok(doctor, ...) \
 	doctor_report(doctor, (struct finding){ .verdict = VERDICT_OK }, __VA_ARGS__)
-#define doctor_note(doctor, way, ...) \
-	doctor_report(doctor, (struct finding){ .verdict = VERDICT_NOTE, .mend = (way) }, __VA_ARGS__)
+#define doctor_note(doctor, way, ...)                                                     \
+	doctor_report(doctor, (struct finding){ .verdict = VERDICT_NOTE, .mend = (way) }, \
+		      __VA_ARGS__)
 #define doctor_unknown(doctor, ...) \
 	doctor_report(doctor, (struct finding){ .verdict = VERDICT_UNKNOWN }, __VA_ARGS__)
-#define doctor_problem(doctor, sources, way, ...)                                             \
-	doctor_report(doctor,                                                                 \
-		      (struct finding){                                                       \
+#define doctor_problem(doctor, sources, way, ...)                                               \
+	doctor_report(doctor,                                                                   \
+		      (struct finding){                                                         \
 			      .verdict = VERDICT_PROBLEM, .blocks = (sources), .mend = (way) }, \
 		      __VA_ARGS__)
 

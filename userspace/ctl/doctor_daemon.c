@@ -42,7 +42,8 @@ void check_daemon(struct doctor *doctor)
 		doctor_note(doctor, "restart the daemon after an upgrade",
 			    "vernierd is version %s, and vernierctl " VERNIER_VERSION, version);
 	else
-		doctor_ok(doctor, "vernierd is running, pid %s", status_text(doctor->status, "pid"));
+		doctor_ok(doctor, "vernierd is running, pid %s",
+			  status_text(doctor->status, "pid"));
 }
 
 void check_sources(struct doctor *doctor)
@@ -141,16 +142,19 @@ static void check_spool_room(struct doctor *doctor, const char *spool, const str
 	uint64_t free_bytes = (uint64_t)disk->f_bavail * disk->f_frsize;
 
 	/* A file system that sets no limit reports a size of zero. */
-	if (disk->f_blocks && (free_bytes < SPOOL_LOW_BYTES || disk->f_bavail < disk->f_blocks / 100))
-		doctor_problem(doctor, 0, MEND_SPACE, "%s is nearly full: %s free of %s", spool,
-			       value_string(value_bytes(free_bytes)),
-			       value_string(value_bytes((uint64_t)disk->f_blocks * disk->f_frsize)));
+	if (disk->f_blocks &&
+	    (free_bytes < SPOOL_LOW_BYTES || disk->f_bavail < disk->f_blocks / 100))
+		doctor_problem(
+			doctor, 0, MEND_SPACE, "%s is nearly full: %s free of %s", spool,
+			value_string(value_bytes(free_bytes)),
+			value_string(value_bytes((uint64_t)disk->f_blocks * disk->f_frsize)));
 	else if (disk->f_files && disk->f_favail < SPOOL_LOW_FILES)
 		doctor_problem(doctor, 0, MEND_SPACE, "%s is nearly full: room for %s more files",
 			       spool, value_string(value_count(disk->f_favail)));
 	else
 		doctor_ok(doctor, "%s has %s free", spool,
-			  disk->f_blocks ? value_string(value_bytes(free_bytes)) : "unlimited space");
+			  disk->f_blocks ? value_string(value_bytes(free_bytes)) :
+					   "unlimited space");
 }
 
 void check_spool(struct doctor *doctor)
@@ -164,7 +168,8 @@ void check_spool(struct doctor *doctor)
 	check_spool_writes(doctor, spool);
 	/* The daemon makes what is missing, so the nearest directory that exists decides. */
 	snprintf(copy, sizeof(copy), "%s", spool);
-	while (strlen(nearest) > 1 && access(nearest, F_OK) && (errno == ENOENT || errno == ENOTDIR))
+	while (strlen(nearest) > 1 && access(nearest, F_OK) &&
+	       (errno == ENOENT || errno == ENOTDIR))
 		nearest = dirname(nearest);
 	if (stat(nearest, &file) || statvfs(nearest, &disk))
 		doctor_unknown(doctor, "cannot look at %s: %s", nearest, strerror(errno));

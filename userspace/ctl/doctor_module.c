@@ -55,8 +55,9 @@ static void check_release(struct doctor *doctor, const struct module_file *file,
 		doctor_note(doctor, MEND_BUILD, "%s was built for %.*s, and may not load on %s",
 			    path, (int)length, magic, release.text);
 	else
-		doctor_problem(doctor, DOCTOR_MODULE, MEND_BUILD, "%s was built for %.*s, not for %s",
-			       path, (int)length, magic, release.text);
+		doctor_problem(doctor, DOCTOR_MODULE, MEND_BUILD,
+			       "%s was built for %.*s, not for %s", path, (int)length, magic,
+			       release.text);
 }
 
 static void check_symbols(struct doctor *doctor, const struct module_file *file, const char *path)
@@ -67,7 +68,8 @@ static void check_symbols(struct doctor *doctor, const struct module_file *file,
 	struct error error;
 
 	if (!stack_path.text[0]) {
-		doctor_unknown(doctor, "no ib_core.ko is installed to compare symbol versions with");
+		doctor_unknown(doctor,
+			       "no ib_core.ko is installed to compare symbol versions with");
 		return;
 	}
 	if (module_file_open(&stack, stack_path.text, &error)) {
@@ -76,13 +78,14 @@ static void check_symbols(struct doctor *doctor, const struct module_file *file,
 	}
 	comparison = module_file_compare(file, &stack);
 	if (comparison.differing)
-		doctor_problem(doctor, DOCTOR_MODULE,
-			       "build it with the headers and the Module.symvers of that RDMA "
-			       "stack" OR_GO_WITHOUT,
-			       "%s disagrees with %s about the versions of %zu of %zu symbols, such "
-			       "as %s: it was built for another RDMA stack",
-			       path, stack_path.text, comparison.differing, comparison.compared,
-			       comparison.example);
+		doctor_problem(
+			doctor, DOCTOR_MODULE,
+			"build it with the headers and the Module.symvers of that RDMA "
+			"stack" OR_GO_WITHOUT,
+			"%s disagrees with %s about the versions of %zu of %zu symbols, such "
+			"as %s: it was built for another RDMA stack",
+			path, stack_path.text, comparison.differing, comparison.compared,
+			comparison.example);
 	else if (comparison.compared)
 		doctor_ok(doctor, "the versions of its %zu RDMA symbols agree with %s",
 			  comparison.compared, stack_path.text);
@@ -136,7 +139,8 @@ void check_module(struct doctor *doctor)
 			       "kernel.modules_disabled forbids loading modules");
 	else if (!path.text[0])
 		doctor_problem(doctor, DOCTOR_MODULE, MEND_BUILD,
-			       "no vernier.ko is installed for kernel %s", host_kernel_release().text);
+			       "no vernier.ko is installed for kernel %s",
+			       host_kernel_release().text);
 	else
 		check_file(doctor, path.text);
 }

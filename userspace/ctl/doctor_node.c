@@ -41,8 +41,8 @@ void check_privileges(struct doctor *doctor)
 		if ((doctor->wanted & needs[i].sources) && (needs[i].capabilities & ~held) &&
 		    !(needs[i].instead & held))
 			doctor_problem(doctor, needs[i].sources,
-				       "start it as root, outside any container", "%s lacks %s", who,
-				       needs[i].words);
+				       "start it as root, outside any container", "%s lacks %s",
+				       who, needs[i].words);
 	if (doctor->findings.count == before)
 		doctor_ok(doctor, "%s has the capabilities that its sources need", who);
 }
@@ -52,9 +52,9 @@ void check_lockdown(struct doctor *doctor)
 	struct host_text lockdown = host_read("/sys/kernel/security/lockdown");
 
 	if (strstr(lockdown.text, "[confidentiality]"))
-		doctor_problem(doctor, DOCTOR_MODULE | DOCTOR_ALL_BPF,
-			       "boot with lockdown=integrity",
-			       "lockdown=confidentiality forbids kprobes, and BPF reading the kernel");
+		doctor_problem(
+			doctor, DOCTOR_MODULE | DOCTOR_ALL_BPF, "boot with lockdown=integrity",
+			"lockdown=confidentiality forbids kprobes, and BPF reading the kernel");
 	else if (strstr(lockdown.text, "[integrity]"))
 		doctor_ok(doctor, "lockdown=integrity allows probes, and signed modules");
 	else if (strstr(lockdown.text, "[none]"))
@@ -69,13 +69,15 @@ void check_btf(struct doctor *doctor)
 			     !((doctor->wanted & DOCTOR_MODULE) && host_has(HOST_MODULE_LOADED)));
 
 	if (!host_has("/sys/kernel/btf/vmlinux"))
-		doctor_problem(doctor, DOCTOR_ALL_BPF, "use a kernel built with CONFIG_DEBUG_INFO_BTF",
+		doctor_problem(doctor, DOCTOR_ALL_BPF,
+			       "use a kernel built with CONFIG_DEBUG_INFO_BTF",
 			       "the kernel has no BTF, without which no BPF program loads");
 	else if (verbs_needed && host_has("/sys/module/ib_core/initstate") &&
 		 !host_has("/sys/kernel/btf/ib_core"))
-		doctor_problem(doctor, DOCTOR_BPF,
-			       "build the RDMA stack with CONFIG_DEBUG_INFO_BTF_MODULES, or use the module",
-			       "ib_core has no BTF, so BPF cannot hook the kernel's verbs");
+		doctor_problem(
+			doctor, DOCTOR_BPF,
+			"build the RDMA stack with CONFIG_DEBUG_INFO_BTF_MODULES, or use the module",
+			"ib_core has no BTF, so BPF cannot hook the kernel's verbs");
 	else
 		doctor_ok(doctor, "the kernel has BTF");
 }
@@ -85,7 +87,8 @@ void check_uprobes(struct doctor *doctor)
 	if (host_has("/sys/bus/event_source/devices/uprobe/type"))
 		doctor_ok(doctor, "the kernel has uprobes");
 	else
-		doctor_problem(doctor, DOCTOR_ATTACH, "use a kernel built with CONFIG_UPROBE_EVENTS",
+		doctor_problem(doctor, DOCTOR_ATTACH,
+			       "use a kernel built with CONFIG_UPROBE_EVENTS",
 			       "the kernel has no uprobes, so \"attach\" cannot work");
 }
 
@@ -154,7 +157,8 @@ static bool check_device(struct doctor *doctor, const char *unused, const char *
 	soft_roce = !strcmp(host_read(DEVICES "/%s/node_desc", device).text, "rxe");
 	doctor->soft_roce |= soft_roce;
 	doctor->hardware |= !soft_roce;
-	if (directory_visit(doctor, host_path(DEVICES "/%s/ports", device), device, check_port) <= 0)
+	if (directory_visit(doctor, host_path(DEVICES "/%s/ports", device), device, check_port) <=
+	    0)
 		doctor_unknown(doctor, "cannot list the ports of %s", device);
 	return true;
 }
@@ -174,7 +178,8 @@ void check_devices(struct doctor *doctor)
 		doctor_problem(doctor, 0, "correct \"devices\" or \"exclude_devices\" in [daemon]",
 			       "the configuration leaves out every RDMA device of this node");
 	else if (!watched)
-		doctor_problem(doctor, 0,
-			       "load the adapter's driver; the daemon picks a device up when it appears",
-			       "this node has no RDMA device");
+		doctor_problem(
+			doctor, 0,
+			"load the adapter's driver; the daemon picks a device up when it appears",
+			"this node has no RDMA device");
 }

@@ -105,7 +105,8 @@ static void print_blind_spots(const struct doctor *doctor, unsigned int working,
 		{ !kernel, "Far ends' addresses, and queue pairs that live only briefly." },
 		{ kernel && !(working & DOCTOR_MODULE),
 		  "Far ends of queue pairs that are older than the daemon: they need the module." },
-		{ !(working & DOCTOR_PROCESSES), "The exact end of a job: it is found by polling." },
+		{ !(working & DOCTOR_PROCESSES),
+		  "The exact end of a job: it is found by polling." },
 		{ !(working & DOCTOR_COUNTERS), "Ports' traffic, error and congestion counters." },
 	};
 
@@ -123,7 +124,8 @@ void doctor_print_sources(const struct doctor *doctor, struct printer *printer)
 {
 	unsigned int working = 0;
 
-	print_list(printer, "sources", doctor->status ? "Sources" : "Sources, once the daemon runs");
+	print_list(printer, "sources",
+		   doctor->status ? "Sources" : "Sources, once the daemon runs");
 	for (size_t i = 0; i < ARRAY_SIZE(sights); i++)
 		if (print_sight(doctor, &sights[i], printer))
 			working |= sights[i].source;

@@ -126,8 +126,9 @@ struct host_text host_installed_module(const char *name)
 	while (!found.text[0] && getline(&line, &size, file) > 0) {
 		line[strcspn(line, ":")] = '\0';
 		if (module_file_is(line, name))
-			found = line[0] == '/' ? host_path("%s", line) :
-						 host_path("/lib/modules/%s/%s", release.text, line);
+			found = line[0] == '/' ?
+					host_path("%s", line) :
+					host_path("/lib/modules/%s/%s", release.text, line);
 	}
 	free(line);
 	fclose(file);

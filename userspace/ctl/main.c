@@ -11,7 +11,8 @@
 #define DEFAULT_WIDTH 100
 
 static const struct command *const commands[] = {
-	NULL,
+	&command_start,	 &command_stop,	  &command_reload, &command_status,
+	&command_doctor, &command_attach, &command_detach, NULL,
 };
 
 /* The verb of @command, "" where it has none, or NULL where its object is not @object. */

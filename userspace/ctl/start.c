@@ -158,7 +158,8 @@ static int launch_ensure(struct launch *launch, struct error *error)
 		return client_status(launch->config.socket, &launch->status, NULL) ? status : 0;
 	status = client_status(launch->config.socket, &launch->status, error);
 	if (status == -ECONNREFUSED)
-		return error_set(error, status, "vernierd started, but nothing listens on %s; see its log",
+		return error_set(error, status,
+				 "vernierd started, but nothing listens on %s; see its log",
 				 launch->config.socket);
 	return status ?: 1;
 }
@@ -197,9 +198,10 @@ static int start_run(const struct arguments *arguments, struct printer *printer,
 	status = launch_ensure(&launch, error);
 	in_use = status_text(launch.status, "config");
 	if (!status && option && !same_config(launch.config_path, in_use))
-		status = error_set(error, -EADDRINUSE,
-				   "vernierd is already running on %s with %s, not %s; stop it first",
-				   launch.config.socket, *in_use ? in_use : "the defaults", option);
+		status = error_set(
+			error, -EADDRINUSE,
+			"vernierd is already running on %s with %s, not %s; stop it first",
+			launch.config.socket, *in_use ? in_use : "the defaults", option);
 	if (status >= 0)
 		launch_print(&launch, status, printer);
 	json_object_put(launch.status);

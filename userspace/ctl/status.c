@@ -77,7 +77,8 @@ static void print_daemon(struct printer *printer, struct json_object *status)
 	print_field(printer, NULL, "Queue pairs", status_value(status, "queue_pairs", VALUE_COUNT));
 	print_field(printer, NULL, "Spool", value_text(status_text(status, "spool.path")));
 	if (*status_text(status, "spool.error") || status_number(status, "spool.failed_writes"))
-		print_line(printer, STYLE_BAD, "Spool trouble: failed writes %s, dumps waiting %s. %s",
+		print_line(printer, STYLE_BAD,
+			   "Spool trouble: failed writes %s, dumps waiting %s. %s",
 			   value_string(status_value(status, "spool.failed_writes", VALUE_COUNT)),
 			   value_string(status_value(status, "spool.pending", VALUE_COUNT)),
 			   status_text(status, "spool.error"));
@@ -116,11 +117,11 @@ static void print_sources(struct printer *printer, struct json_object *status)
 {
 	enum { COUNT = COLUMN_RIGHT | COLUMN_OPTIONAL };
 	static const struct column columns[] = {
-		{ NULL, "SOURCE", 0 },	      { NULL, "STATE", 0 },
-		{ NULL, "MESSAGES", COUNT },  { NULL, "FOLDED", COUNT },
-		{ NULL, "DROPPED", COUNT },   { NULL, "DUPLICATE", COUNT },
-		{ NULL, "FILTERED", COUNT },  { NULL, "EVENTS", COUNT },
-		{ NULL, "DROPPED", COUNT },   { NULL, "ATTACHED", COUNT },
+		{ NULL, "SOURCE", 0 },	     { NULL, "STATE", 0 },
+		{ NULL, "MESSAGES", COUNT }, { NULL, "FOLDED", COUNT },
+		{ NULL, "DROPPED", COUNT },  { NULL, "DUPLICATE", COUNT },
+		{ NULL, "FILTERED", COUNT }, { NULL, "EVENTS", COUNT },
+		{ NULL, "DROPPED", COUNT },  { NULL, "ATTACHED", COUNT },
 		{ NULL, "", COLUMN_BELOW },
 	};
 	struct json_object *source;

@@ -76,8 +76,10 @@ struct connection_span {
 };
 
 #define all_of(control) (&(struct connection_span){ (control)->connections, CONNECTIONS })
-#define lane_of(control, privileged)                                                      \
-	(&(struct connection_span){ (control)->connections + ((privileged) ? 0 : LANE_CONNECTIONS), LANE_CONNECTIONS })
+#define lane_of(control, privileged)                                               \
+	(&(struct connection_span){ (control)->connections +                       \
+					    ((privileged) ? 0 : LANE_CONNECTIONS), \
+				    LANE_CONNECTIONS })
 
 static void connection_close(struct connection *connection)
 {
@@ -110,8 +112,7 @@ static struct connection *connection_find_room(struct control *control,
 	struct connection *room = NULL, *silent = NULL, *own_silent = NULL;
 	unsigned int own = 0;
 
-	vector_for_each(each, lane_of(control, request->privileged))
-	{
+	vector_for_each(each, lane_of(control, request->privileged)) {
 		bool same_user = each->request.peer.uid == request->peer.uid;
 
 		if (each->state == CONNECTION_FREE) {
@@ -256,8 +257,7 @@ static bool worker_available(struct control *control, const struct control_reque
 {
 	unsigned int workers = 0;
 
-	vector_for_each(each, lane_of(control, request->privileged))
-	{
+	vector_for_each(each, lane_of(control, request->privileged)) {
 		if (each->state != CONNECTION_SERVING)
 			continue;
 		if (!request->privileged && each->request.peer.uid == request->peer.uid)
@@ -271,9 +271,9 @@ static struct connection *lane_next(struct control *control, bool privileged)
 {
 	struct connection *next = NULL;
 
-	vector_for_each(each, lane_of(control, privileged)) if (each->state == CONNECTION_QUEUED &&
-							worker_available(control, &each->request))
-		next = older(next, each);
+	vector_for_each(each, lane_of(control, privileged))
+		if (each->state == CONNECTION_QUEUED && worker_available(control, &each->request))
+			next = older(next, each);
 	return next;
 }
 
@@ -309,14 +309,16 @@ static uint64_t connections_tend(struct control *control, uint64_t now_ns)
 {
 	uint64_t next_ns = now_ns < control->accept_after_ns ? control->accept_after_ns : NEVER;
 
-	vector_for_each(each, all_of(control)) connection_tend(each, now_ns);
+	vector_for_each(each, all_of(control))
+		connection_tend(each, now_ns);
 	lane_dispatch(control, true, now_ns);
 	if (now_ns >= control->serve_users_after_ns)
 		lane_dispatch(control, false, now_ns);
 	else if (lane_next(control, false))
 		next_ns = min_u64(next_ns, control->serve_users_after_ns);
-	vector_for_each(each, all_of(control)) if (each->state != CONNECTION_FREE)
-		next_ns = min_u64(next_ns, each->deadline_ns);
+	vector_for_each(each, all_of(control))
+		if (each->state != CONNECTION_FREE)
+			next_ns = min_u64(next_ns, each->deadline_ns);
 	return next_ns;
 }
 
@@ -442,8 +444,7 @@ void control_close(struct control *control)
 		eventfd_write(control->wake_fd, 1);
 		pthread_join(control->thread, NULL);
 	}
-	vector_for_each(each, all_of(control))
-	{
+	vector_for_each(each, all_of(control)) {
 		if (each->state == CONNECTION_SERVING) {
 			shutdown(each->request.fd, SHUT_RDWR);
 			worker_finish(each, 0);
@@ -451,8 +452,7 @@ void control_close(struct control *control)
 	}
 	/* First, so that a new daemon can start as soon as "stop" has its answer. */
 	control_socket_release(&control->listener);
-	vector_for_each(each, all_of(control))
-	{
+	vector_for_each(each, all_of(control)) {
 		if (each->state == CONNECTION_STOPPING) {
 			control_request_conclude(&each->request, 0, 0, "");
 			connection_close(each);
