@@ -18,16 +18,13 @@ static size_t map_slot_of(const struct map *map, const void *entry)
 
 static size_t map_home(const struct map *map, const void *key)
 {
-	/* Salted with the capacity, so that copying one map into another does not cluster. */
-	uint64_t hash = map->capacity;
+	uint64_t hash = 0, word;
 
-	for (size_t offset = 0; offset < map->key_size; offset += sizeof(uint64_t)) {
-		uint64_t word;
-
+	for (size_t offset = 0; offset < map->key_size; offset += sizeof(word)) {
 		memcpy(&word, (const char *)key + offset, sizeof(word));
-		hash = map_mix(hash, word);
+		hash = map_mix(0, hash) ^ word;
 	}
-	return map_mix(hash, 0) & (map->capacity - 1);
+	return map_word_home(map, hash);
 }
 
 /* The slot that holds @key, or the free one where it belongs. */
@@ -84,7 +81,6 @@ void *map_insert(struct map *map, const void *key, bool *added)
 		return NULL;
 	slot = map_probe(map, key);
 	entry = map_entry(map, slot);
-	memset(entry, 0, map->entry_size);
 	memcpy(entry, key, map->key_size);
 	map->used[slot] = 1;
 	map->count++;
@@ -105,6 +101,7 @@ void map_remove(struct map *map, void *entry)
 			hole = slot;
 		}
 	}
+	memset(map_entry(map, hole), 0, map->entry_size);
 	map->used[hole] = 0;
 	if (!--map->count)
 		map_free(map);
@@ -117,6 +114,16 @@ void *map_next(const struct map *map, const void *previous)
 	while (slot < map->capacity && !map->used[slot])
 		slot++;
 	return slot < map->capacity ? map_entry(map, slot) : NULL;
+}
+
+void *map_remove_next(struct map *map, void *entry)
+{
+	size_t slot = map_slot_of(map, entry);
+
+	map_remove(map, entry);
+	if (!map->count)
+		return NULL;
+	return map->used[slot] ? map_entry(map, slot) : map_next(map, map_entry(map, slot));
 }
 
 void map_free(struct map *map)

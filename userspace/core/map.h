@@ -39,6 +39,9 @@ void map_remove(struct map *map, void *entry);
 /* The entry after @previous in no particular order: the first for NULL, NULL after the last. */
 void *map_next(const struct map *map, const void *previous);
 
+/* Remove @entry during a walk, and return the next. An entry may then be visited twice. */
+void *map_remove_next(struct map *map, void *entry);
+
 /* Free the entries. The map is then empty, and can be used again. */
 void map_free(struct map *map);
 
@@ -49,6 +52,26 @@ static inline uint64_t map_mix(uint64_t hash, uint64_t word)
 {
 	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
 	return hash ^ hash >> 32;
+}
+
+/* Where the search for a one-word key begins, for prefetching. The map must not be empty. */
+static inline size_t map_word_home(const struct map *map, uint64_t key)
+{
+	/* Salted with the capacity, so that copying one map into another does not cluster. */
+	return map_mix(map->capacity, key) & (map->capacity - 1);
+}
+
+/* map_find() for hot loops, where a key is one word that is never 0, and the map is not empty. */
+static inline void *map_word_find(const struct map *map, uint64_t key, size_t entry_size)
+{
+	for (size_t slot = map_word_home(map, key);; slot = (slot + 1) & (map->capacity - 1)) {
+		uint64_t *entry = (uint64_t *)(map->entries + slot * entry_size);
+
+		if (__builtin_expect(*entry == key, 1))
+			return entry;
+		if (!*entry)
+			return NULL;
+	}
 }
 
 #endif
