@@ -4,6 +4,7 @@
 #define CORE_CONFIG_H
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "core/error.h"
 #include "core/histogram.h"
@@ -27,6 +28,7 @@ enum config_dimension {
 
 /* Shell patterns. */
 typedef VECTOR(char *) config_patterns;
+typedef VECTOR(uint32_t) config_users;
 
 /* Members are named as their keys, less the unit. The default is in brackets. */
 struct config {
@@ -63,7 +65,7 @@ struct config {
 	uint64_t max_size_bytes; /* [UINT64_MAX] */
 	config_patterns jobs; /* [all] */
 	config_patterns exclude_jobs;
-	VECTOR(uint32_t) exclude_users; /* names or numbers in the file */
+	config_users exclude_users; /* names or numbers in the file */
 	config_patterns message_filters; /* "ops = send" and so on, as set: for a dump's header */
 };
 
@@ -73,6 +75,10 @@ struct config {
  * free after a failure.
  */
 int config_read(struct config *config, const char *path, struct error *error);
+
+/* The same from an open @file. @name stands for it in messages. */
+int config_read_file(struct config *config, FILE *file, const char *name, struct error *error);
+
 void config_free(struct config *config);
 
 bool config_wants_device(const struct config *config, const char *device);
