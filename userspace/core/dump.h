@@ -4,7 +4,11 @@
  *
  * Merging is the union of streams, so it is associative and commutative and
  * counts nothing twice. Snapshots stay encoded, which keeps fields from later
- * releases and lets a reader decode one at a time. No function locks.
+ * releases and lets a reader decode one at a time. No function locks,
+ * and numbering the streams sorts them: even a const dump is for one thread at a time.
+ *
+ * Strings in headers and snapshots have been through text_repair(). An enum may hold
+ * a value from a later release.
  */
 #ifndef CORE_DUMP_H
 #define CORE_DUMP_H
@@ -31,7 +35,10 @@ enum dump_flags {
 struct dump *dump_new(void);
 void dump_free(struct dump *dump);
 
-/* Encode a copy of @snapshot into @dump, unless a newer one of its stream is there. */
+/* Let @dump take in streams with unequal edges: for lists of jobs, which are never summed. */
+void dump_allow_unequal_edges(struct dump *dump);
+
+/* Encode a copy of @snapshot, whatever its edges, unless a newer one of its stream is there. */
 int dump_add(struct dump *dump, const Vernier__Snapshot *snapshot, struct error *error);
 
 /* Merge stream @index of @from, or all of them, into @dump. Unequal explicit edges are refused. */
@@ -41,7 +48,9 @@ int dump_merge(struct dump *dump, const struct dump *from, struct error *error);
 
 /*
  * Merge in a file, "-" for standard input, or every dump in and below a directory.
- * Damage gives -EBADMSG and a message with the file and the byte offset.
+ * Damage gives -EBADMSG and a message with the file and the byte offset; a newer
+ * major version, -EPROTONOSUPPORT; a directory without dumps, -ENOENT. After a
+ * failure @dump holds the whole dumps that came before it.
  */
 int dump_read(struct dump *dump, const char *path, unsigned int flags, struct error *error);
 
@@ -49,7 +58,10 @@ int dump_read(struct dump *dump, const char *path, unsigned int flags, struct er
 int dump_read_fd(struct dump *dump, int fd, const char *name, unsigned int flags,
 		 struct error *error);
 
-/* Replace @path, or leave it untouched: temporary name, mode 0600, sync, rename. */
+/*
+ * Replace @path, or leave it untouched: temporary name, mode 0600, sync, rename.
+ * A device, a pipe and "-" for standard output are written to as they are.
+ */
 int dump_write(const struct dump *dump, const char *path, struct error *error);
 int dump_write_fd(const struct dump *dump, int fd, const char *name, struct error *error);
 
@@ -59,7 +71,7 @@ size_t dump_stream_count(const struct dump *dump);
 /* Valid until @dump changes. Its job is never NULL. */
 const Vernier__Header *dump_header(const struct dump *dump, size_t index);
 
-/* False where the stream was salvaged and lacks its later parts. */
+/* False where the stream was salvaged and lacks some of its parts. */
 bool dump_stream_whole(const struct dump *dump, size_t index);
 
 /*

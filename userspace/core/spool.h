@@ -6,7 +6,8 @@
  *   SPOOL/JOB/HOST.STREAM.vernier              afterwards
  *
  * Names are escaped, so no job id leads outside the spool. Readers trust headers,
- * not names: any directory of dumps can be searched as a spool.
+ * not names: any directory of dumps can be searched as a spool. Directories are
+ * made with mode 0700, and no symbolic link below SPOOL is followed.
  */
 #ifndef CORE_SPOOL_H
 #define CORE_SPOOL_H
@@ -16,7 +17,7 @@
 /* All zero matches every stream. */
 struct spool_query {
 	const char *job; /* an id or alias, with or without ".STEP" */
-	uint64_t since_ns; /* streams that overlap since_ns to until_ns */
+	uint64_t since_ns; /* streams that overlap since_ns to until_ns; a running one has no end */
 	uint64_t until_ns;
 	bool own_only; /* only the jobs of @uid */
 	uint32_t uid;
@@ -32,7 +33,10 @@ int spool_store(const char *spool, const struct dump *dump, struct error *error)
 
 /*
  * Merge the matching streams into @dump. @flags are dump_read()'s. Files of
- * other users that the caller may not read are passed over.
+ * other users that the caller may not read are passed over. Where SPOOL/JOB holds
+ * the job asked for, files that the spool named for other jobs are not opened.
+ * A query that names no job allows @dump unequal edges. A spool may be empty, but
+ * a missing one gives -ENOENT. Messages may name the files of any user.
  */
 int spool_read(const char *spool, const struct spool_query *query, unsigned int flags,
 	       struct dump *dump, struct error *error);
@@ -41,7 +45,7 @@ int spool_read(const char *spool, const struct spool_query *query, unsigned int 
  * Close the checkpoints that a dead daemon left for @host: each becomes a final
  * dump, INTERRUPTED, with a RECORDER_DIED gap from its time to @now_ns. Temporary
  * files of @host are removed. Goes on after a failure and returns the first, or
- * else how many it closed.
+ * else how many it closed. Makes the spool if it is missing.
  */
 int spool_recover(const char *spool, const char *host, uint64_t now_ns, struct error *error);
 
