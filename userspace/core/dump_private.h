@@ -3,6 +3,8 @@
 #ifndef CORE_DUMP_PRIVATE_H
 #define CORE_DUMP_PRIVATE_H
 
+#include <sys/types.h>
+
 #include "core/stream.h"
 
 struct stream_id {
@@ -37,9 +39,17 @@ struct dump_selection {
  */
 int dump_read_member(void *selection, int fd, const char *path, struct error *error);
 
-/* dump_write() for @name in the open @directory, following no link. @path is for messages. */
-int dump_write_at(const struct dump *dump, int directory, const char *name, const char *path,
-		  struct error *error);
+#define DUMP_OWNER_CALLER ((uid_t)-1)
+
+struct dump_place {
+	int directory;
+	const char *name;
+	const char *path; /* for messages */
+	uid_t owner; /* who gets the file, if the file system allows */
+};
+
+/* As dump_write(), but follows no link. */
+int dump_write_at(const struct dump *dump, const struct dump_place *place, struct error *error);
 
 /* That writes to "." NAME "." RANDOM and this, with NAME cut to a length that fits. */
 #define DUMP_TEMPORARY_SUFFIX ".tmp"

@@ -143,15 +143,20 @@ static int temporary_create(int directory, const char *name, char temporary[NAME
 }
 
 /* Closes @fd. Network file systems report a full disk as late as that. */
-static int file_write(const struct dump *dump, int fd, const char *path, struct error *error)
+static int file_write(const struct dump *dump, int fd, const struct dump_place *place,
+		      struct error *error)
 {
-	int status = dump_write_fd(dump, fd, path, error);
+	int status = dump_write_fd(dump, fd, place->path, error);
 
+	/* After writing, and not a must: no user's quota shall cost the dump. */
+	if (!status && place->owner != DUMP_OWNER_CALLER && fchown(fd, place->owner, -1) &&
+	    errno != EDQUOT && errno != EPERM)
+		status = error_system(error, -errno, "%s: cannot give it to its user", place->path);
 	/* EINVAL: a pipe, or something else that has nothing to sync. */
 	if (!status && fsync(fd) && errno != EINVAL)
-		status = error_system(error, -errno, "%s: cannot write", path);
+		status = error_system(error, -errno, "%s: cannot write", place->path);
 	if (close(fd) && !status)
-		status = error_system(error, -errno, "%s: cannot write", path);
+		status = error_system(error, -errno, "%s: cannot write", place->path);
 	return status;
 }
 
@@ -168,41 +173,44 @@ static int directory_sync(int directory)
 	return status;
 }
 
-int dump_write_at(const struct dump *dump, int directory, const char *name, const char *path,
-		  struct error *error)
+int dump_write_at(const struct dump *dump, const struct dump_place *place, struct error *error)
 {
 	char temporary[NAME_MAX + 1];
-	int fd = temporary_create(directory, name, temporary);
+	int directory = place->directory;
+	int fd = temporary_create(directory, place->name, temporary);
 	int status;
 
 	if (fd < 0)
-		return error_system(error, fd, "%s: cannot create", path);
-	status = file_write(dump, fd, path, error);
-	if (!status && renameat(directory, temporary, directory, name))
-		status = error_system(error, -errno, "%s: cannot put in place", path);
+		return error_system(error, fd, "%s: cannot create", place->path);
+	status = file_write(dump, fd, place, error);
+	if (!status && renameat(directory, temporary, directory, place->name))
+		status = error_system(error, -errno, "%s: cannot put in place", place->path);
 	if (status) {
 		unlinkat(directory, temporary, 0);
 		return status;
 	}
 	status = directory_sync(directory);
-	return status ? error_system(error, status, "%s: cannot sync its directory", path) : 0;
+	if (status)
+		error_system(error, status, "%s: cannot sync its directory", place->path);
+	return status;
 }
 
-/* @target is where @path leads. It is written to. */
-static int file_replace(const struct dump *dump, char *target, const char *path,
+/* @target is where the path of @place leads. It is written to. */
+static int file_replace(const struct dump *dump, char *target, struct dump_place *place,
 			struct error *error)
 {
 	char *slash = strrchr(target, '/');
 	const char *parent = !slash ? "." : slash == target ? "/" : target;
-	int directory, status;
+	int status;
 
 	if (slash)
 		*slash = '\0';
-	directory = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (directory < 0)
-		return error_system(error, -errno, "%s: cannot open its directory", path);
-	status = dump_write_at(dump, directory, slash ? slash + 1 : target, path, error);
-	close(directory);
+	place->name = slash ? slash + 1 : target;
+	place->directory = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (place->directory < 0)
+		return error_system(error, -errno, "%s: cannot open its directory", place->path);
+	status = dump_write_at(dump, place, error);
+	close(place->directory);
 	return status;
 }
 
@@ -216,6 +224,7 @@ static bool is_standard_output(const struct stat *file)
 
 int dump_write(const struct dump *dump, const char *path, struct error *error)
 {
+	struct dump_place place = { .path = path, .owner = DUMP_OWNER_CALLER };
 	struct stat file;
 	/* stat() comes first, as it heeds the kernel's protection from others' links. */
 	bool exists = !stat(path, &file);
@@ -230,12 +239,12 @@ int dump_write(const struct dump *dump, const char *path, struct error *error)
 
 		if (fd < 0)
 			return error_system(error, -errno, "%s: cannot write", path);
-		return file_write(dump, fd, path, error);
+		return file_write(dump, fd, &place, error);
 	}
 	target = exists ? realpath(path, NULL) : strdup(path);
 	if (!target)
 		return error_system(error, -errno, "%s: cannot write", path);
-	status = file_replace(dump, target, path, error);
+	status = file_replace(dump, target, &place, error);
 	free(target);
 	return status;
 }

@@ -10,19 +10,12 @@
 #include <unistd.h>
 
 #include "core/dump_private.h"
+#include "core/spool_directory.h"
 #include "core/spool_name.h"
 #include "core/walk.h"
 
-#define PATH_SIZE (PATH_MAX + NAME_MAX + 1)
-
-/* Everything is reached through descriptors, so a path that changes cannot mislead. */
-struct directory {
-	int fd;
-	uid_t owner;
-	char path[PATH_MAX];
-};
-
 struct recovery {
+	struct spool_directory top;
 	struct spool_name escaped_host;
 	uint64_t now_ns;
 	int closed;
@@ -30,101 +23,14 @@ struct recovery {
 	struct error *error;
 };
 
-static const char *path_join(char path[PATH_SIZE], const struct directory *in, const char *name)
+static int file_remove(const struct spool_directory *job, const char *name, struct error *error)
 {
-	snprintf(path, PATH_SIZE, "%s/%.*s", in->path, NAME_MAX, name);
-	return path;
-}
-
-static int parents_make(char *path)
-{
-	for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-		int status;
-
-		if (!slash[strspn(slash, "/")])
-			break;
-		*slash = '\0';
-		status = mkdir(path, 0755) && errno != EEXIST ? -errno : 0;
-		*slash = '/';
-		if (status)
-			return status;
-	}
-	return 0;
-}
-
-static int spool_open(struct directory *spool, const char *path, struct error *error)
-{
-	struct stat about;
-	int status = 0;
-
-	snprintf(spool->path, sizeof(spool->path), "%s", path);
-	if (access(path, F_OK) && errno == ENOENT) {
-		status = parents_make(spool->path);
-		if (!status && mkdir(path, 0700) && errno != EEXIST)
-			status = -errno;
-	}
-	if (status)
-		return error_system(error, status, "%s: cannot make the spool", path);
-	spool->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (spool->fd < 0)
-		return error_system(error, -errno, "%s: cannot open the spool", path);
-	spool->owner = fstat(spool->fd, &about) ? geteuid() : about.st_uid;
-	return 0;
-}
-
-/* Whoever owns a directory can list and replace what is in it. */
-static int job_directory_secure(const struct directory *job, const struct directory *spool,
-				struct error *error)
-{
-	struct stat about;
-
-	if (fstat(job->fd, &about))
-		return error_system(error, -errno, "%s: cannot open", job->path);
-	if (about.st_uid != geteuid() && about.st_uid != spool->owner)
-		return error_set(error, -EPERM, "%s: belongs to user %u; remove it from the spool",
-				 job->path, about.st_uid);
-	if ((about.st_mode & 077) && fchmod(job->fd, 0700))
-		return error_system(error, -errno, "%s: cannot close it to others", job->path);
-	return 0;
-}
-
-static int job_directory_open(struct directory *job, const struct directory *spool,
-			      const char *name, struct error *error)
-{
-	snprintf(job->path, sizeof(job->path), "%.*s/%.*s", PATH_MAX - NAME_MAX - 2, spool->path,
-		 NAME_MAX, name);
-	job->fd = openat(spool->fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (job->fd >= 0)
-		return 0;
-	if (errno == ELOOP || errno == ENOTDIR)
-		return error_set(error, -ENOTDIR,
-				 "%s: a link or a file is in the place of a job's directory; "
-				 "remove it",
-				 job->path);
-	return error_system(error, -errno, "%s: cannot open", job->path);
-}
-
-static int job_directory_make(const struct directory *spool, const char *name, struct error *error)
-{
-	char path[PATH_SIZE];
-	int status;
-
-	if (!mkdirat(spool->fd, name, 0700))
-		status = fsync(spool->fd) && errno != EINVAL ? -errno : 0;
-	else
-		status = errno == EEXIST ? 0 : -errno;
-	if (status)
-		error_system(error, status, "%s: cannot create", path_join(path, spool, name));
-	return status;
-}
-
-static int file_remove(const struct directory *job, const char *name, struct error *error)
-{
-	char path[PATH_SIZE];
+	char path[PATH_MAX];
 	int status = unlinkat(job->fd, name, 0) && errno != ENOENT ? -errno : 0;
 
 	if (status)
-		error_system(error, status, "%s: cannot remove", path_join(path, job, name));
+		error_system(error, status, "%s: cannot remove",
+			     spool_directory_join(job, name, path));
 	return status;
 }
 
@@ -133,21 +39,60 @@ static bool is_running(const Vernier__Header *header)
 	return header->state == VERNIER__STREAM_STATE__STREAM_STATE_RUNNING;
 }
 
-static int stream_store(const struct directory *job, const struct dump *dump, struct error *error)
+static int link_add(const struct spool_directory *user, const char *job, const char *name,
+		    struct error *error)
+{
+	char target[PATH_MAX];
+
+	snprintf(target, sizeof(target), "../../%s/%s", job, name);
+	if (symlinkat(target, user->fd, name) && errno != EEXIST)
+		return error_system(error, -errno, "%s: cannot add a link", user->path);
+	return 0;
+}
+
+/* The final dump is in place before its checkpoint goes, so a reader always finds one. */
+static int files_store(const struct spool_directory *job, const struct spool_directory *user,
+		       const struct dump *dump, struct error *error)
 {
 	const Vernier__Header *header = dump_header(dump, 0);
 	struct spool_name checkpoint = spool_name_file(header, SPOOL_CHECKPOINT_SUFFIX);
 	struct spool_name final = spool_name_file(header, DUMP_SUFFIX);
 	const char *name = is_running(header) ? checkpoint.text : final.text;
-	char path[PATH_SIZE];
-	int status = dump_write_at(dump, job->fd, name, path_join(path, job, name), error);
+	bool shared = user->fd >= 0;
+	char path[PATH_MAX];
+	struct dump_place place = {
+		.directory = job->fd,
+		.name = name,
+		.path = spool_directory_join(job, name, path),
+		.owner = shared ? header->job->uid : DUMP_OWNER_CALLER,
+	};
+	int status = dump_write_at(dump, &place, error);
 
-	return status || is_running(header) ? status : file_remove(job, checkpoint.text, error);
+	if (!status && shared)
+		status = link_add(user, strrchr(job->path, '/') + 1, name, error);
+	if (status || is_running(header))
+		return status;
+	/* The directory is its user's to spoil, and readers pass over a link to nothing. */
+	if (shared)
+		unlinkat(user->fd, checkpoint.text, 0);
+	return file_remove(job, checkpoint.text, error);
+}
+
+static int stream_store(const struct spool_directory *top, const struct spool_directory *job,
+			const struct dump *dump, struct error *error)
+{
+	struct spool_directory user;
+	int status = spool_directory_user(&user, top, dump_header(dump, 0)->job->uid, error);
+
+	if (!status)
+		status = files_store(job, &user, dump, error);
+	spool_directory_close(&user);
+	return status;
 }
 
 int spool_store(const char *spool, const struct dump *dump, struct error *error)
 {
-	struct directory top = { .fd = -1 }, job = { .fd = -1 };
+	struct spool_directory top, job;
 	struct spool_name name;
 	int status;
 
@@ -155,35 +100,49 @@ int spool_store(const char *spool, const struct dump *dump, struct error *error)
 		return error_set(error, -EINVAL, "%s: a spool's file holds one stream, not %zu",
 				 spool, dump_stream_count(dump));
 	name = spool_name_escape(dump_header(dump, 0)->job->id);
-	status = spool_open(&top, spool, error);
+	status = spool_directory_top(&top, spool, error);
 	if (status)
 		return status;
-	status = job_directory_make(&top, name.text, error);
+	status = spool_directory_make(&job, &top, name.text, error);
 	if (!status)
-		status = job_directory_open(&job, &top, name.text, error);
-	close(top.fd);
-	if (status)
-		return status;
-	status = job_directory_secure(&job, &top, error);
-	if (!status)
-		status = stream_store(&job, dump, error);
-	close(job.fd);
+		status = stream_store(&top, &job, dump, error);
+	spool_directory_close(&job);
+	spool_directory_close(&top);
 	return status;
 }
 
-static int file_read(struct dump *dump, const struct directory *job, const char *name,
-		     struct error *error)
+static bool holds_only(const struct dump *dump, const char *name, const char *suffix)
+{
+	return dump_stream_count(dump) == 1 && dump_stream_whole(dump, 0) &&
+	       !strcmp(name, spool_name_file(dump_header(dump, 0), suffix).text);
+}
+
+/* Merge in @name, which ends in @suffix, and see that it is what the spool once wrote. */
+static int file_read(const struct recovery *recovery, const struct spool_directory *job,
+		     const char *name, const char *suffix, struct dump *dump, struct error *error)
 {
 	int fd = openat(job->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	int status = fd < 0 ? -errno : 0;
-	char path[PATH_SIZE];
+	struct stat about = { 0 };
+	int status = fd < 0 || fstat(fd, &about) ? -errno : 0;
+	char path[PATH_MAX];
 
-	path_join(path, job, name);
+	spool_directory_join(job, name, path);
 	if (status)
-		return error_system(error, status, "%s: cannot open", path);
-	status = dump_read_fd(dump, fd, path, 0, error);
-	close(fd);
-	return status;
+		error_system(error, status, "%s: cannot open", path);
+	else
+		status = dump_read_fd(dump, fd, path, 0, error);
+	if (fd >= 0)
+		close(fd);
+	if (status)
+		return status;
+	if (!holds_only(dump, name, suffix) ||
+	    !spool_owner_speaks_for(about.st_uid, recovery->top.owner,
+				    dump_header(dump, 0)->job->uid))
+		return error_set(error, -EBADMSG,
+				 "%s: its content does not fit its name or its owner; "
+				 "remove it from the spool",
+				 path);
+	return 0;
 }
 
 /* Supersede the one stream of @dump with a snapshot which says that its recorder died. */
@@ -216,37 +175,26 @@ static int stream_interrupt(struct dump *dump, uint64_t now_ns, struct arena *ar
 	return dump_add(dump, &interrupted, error);
 }
 
-static bool checkpoint_is_genuine(const struct dump *dump, const char *name)
-{
-	return dump_stream_count(dump) == 1 && dump_stream_whole(dump, 0) &&
-	       !strcmp(name, spool_name_file(dump_header(dump, 0), SPOOL_CHECKPOINT_SUFFIX).text);
-}
-
-static int checkpoint_close(struct recovery *recovery, const struct directory *job,
+static int checkpoint_close(struct recovery *recovery, const struct spool_directory *job,
 			    const char *name, struct dump *dump, struct error *error)
 {
+	int status = file_read(recovery, job, name, SPOOL_CHECKPOINT_SUFFIX, dump, error);
 	struct arena arena = { 0 };
-	char path[PATH_SIZE];
-	int status = file_read(dump, job, name, error);
+	struct spool_name final;
 
 	if (status)
 		return status;
 	/* The daemon may have died between writing a final dump and removing its checkpoint. */
-	if (checkpoint_is_genuine(dump, name))
-		status = file_read(dump, job,
-				   spool_name_file(dump_header(dump, 0), DUMP_SUFFIX).text, error);
+	final = spool_name_file(dump_header(dump, 0), DUMP_SUFFIX);
+	status = file_read(recovery, job, final.text, DUMP_SUFFIX, dump, error);
 	if (status && status != -ENOENT)
 		return status;
-	if (!checkpoint_is_genuine(dump, name))
-		return error_set(error, -EBADMSG,
-				 "%s: does not hold the stream that it is named for; rename it",
-				 path_join(path, job, name));
 	if (!is_running(dump_header(dump, 0)))
-		return stream_store(job, dump, error);
+		return stream_store(&recovery->top, job, dump, error);
 	status = stream_interrupt(dump, recovery->now_ns, &arena, error);
 	arena_free(&arena);
 	if (!status)
-		status = stream_store(job, dump, error);
+		status = stream_store(&recovery->top, job, dump, error);
 	recovery->closed += !status;
 	return status;
 }
@@ -257,8 +205,8 @@ static bool is_temporary(const char *name, const char *host)
 	       !strcmp(strrchr(name, '.'), DUMP_TEMPORARY_SUFFIX);
 }
 
-static int file_recover(struct recovery *recovery, const struct directory *spool,
-			const struct directory *job, const char *name, struct error *error)
+static int file_recover(struct recovery *recovery, const struct spool_directory *job,
+			const char *name, struct error *error)
 {
 	const char *suffix = spool_name_suffix(name, recovery->escaped_host.text);
 	bool temporary = is_temporary(name, recovery->escaped_host.text);
@@ -270,7 +218,7 @@ static int file_recover(struct recovery *recovery, const struct directory *spool
 		return 0;
 	if (fstatat(job->fd, name, &about, AT_SYMLINK_NOFOLLOW) || !S_ISREG(about.st_mode))
 		return 0;
-	status = job_directory_secure(job, spool, error);
+	status = spool_directory_secure(job, &recovery->top, error);
 	if (status || temporary)
 		return status ? status : file_remove(job, name, error);
 	dump = dump_new();
@@ -287,12 +235,12 @@ static void recovery_note(struct recovery *recovery, int status, const struct er
 		recovery->status = error_set(recovery->error, status, "%s", error->text);
 }
 
-static void job_recover(struct recovery *recovery, const struct directory *spool, const char *name)
+static void job_recover(struct recovery *recovery, const char *name)
 {
-	struct directory job = { .fd = -1 };
+	struct spool_directory job;
 	struct error error;
 	walk_names files;
-	int status = job_directory_open(&job, spool, name, &error);
+	int status = spool_directory_open(&job, &recovery->top, name, &error);
 
 	/* A spool may hold other things, such as another user's directory or "lost+found". */
 	if (status != -ENOTDIR && status != -ENOENT && status != -EACCES)
@@ -305,9 +253,9 @@ static void job_recover(struct recovery *recovery, const struct directory *spool
 			      &error);
 	/* Temporary files sort first, which makes room for the final dumps. */
 	vector_for_each(file, &files)
-		recovery_note(recovery, file_recover(recovery, spool, &job, *file, &error), &error);
+		recovery_note(recovery, file_recover(recovery, &job, *file, &error), &error);
 	walk_names_free(&files);
-	close(job.fd);
+	spool_directory_close(&job);
 }
 
 int spool_recover(const char *spool, const char *host, uint64_t now_ns, struct error *error)
@@ -317,18 +265,17 @@ int spool_recover(const char *spool, const char *host, uint64_t now_ns, struct e
 		.now_ns = now_ns,
 		.error = error,
 	};
-	struct directory top = { .fd = -1 };
 	walk_names jobs;
-	int status = spool_open(&top, spool, error);
+	int status = spool_directory_top(&recovery.top, spool, error);
 
 	if (status)
 		return status;
-	status = walk_list(top.fd, &jobs);
+	status = walk_list(recovery.top.fd, &jobs);
 	if (status)
 		recovery.status = error_system(error, status, "%s: cannot list the spool", spool);
 	vector_for_each(job, &jobs)
-		job_recover(&recovery, &top, *job);
+		job_recover(&recovery, *job);
 	walk_names_free(&jobs);
-	close(top.fd);
+	spool_directory_close(&recovery.top);
 	return recovery.status ? recovery.status : recovery.closed;
 }

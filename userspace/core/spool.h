@@ -6,8 +6,10 @@
  *   SPOOL/JOB/HOST.STREAM.vernier              afterwards
  *
  * Names are escaped, so no job id leads outside the spool. Readers trust headers,
- * not names: any directory of dumps can be searched as a spool. Directories are
- * made with mode 0700, and no symbolic link below SPOOL is followed.
+ * not names: any directory of dumps can be searched as a spool.
+ *
+ * Others can search the directories but not list them. Root gives each file to its job's
+ * user, who finds it through a link in SPOOL/.users/UID. No other link is followed.
  */
 #ifndef CORE_SPOOL_H
 #define CORE_SPOOL_H
@@ -36,7 +38,7 @@ int spool_store(const char *spool, const struct dump *dump, struct error *error)
  * other users that the caller may not read are passed over. Where SPOOL/JOB holds
  * the job asked for, files that the spool named for other jobs are not opened.
  * A query that names no job allows @dump unequal edges. A spool may be empty, but
- * a missing one gives -ENOENT. Messages may name the files of any user.
+ * a missing one gives -ENOENT.
  */
 int spool_read(const char *spool, const struct spool_query *query, unsigned int flags,
 	       struct dump *dump, struct error *error);

@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/dump_private.h"
 #include "core/spool.h"
+#include "core/spool_directory.h"
 #include "core/spool_name.h"
 #include "core/text.h"
 #include "core/walk.h"
@@ -15,6 +17,9 @@
 struct search {
 	const struct spool_query *query;
 	size_t matches;
+	uid_t spool_owner;
+	uid_t file_owner; /* of the file being read */
+	bool forged; /* it has a stream that its owner cannot speak for */
 	struct dump_selection selection;
 	struct walk walk;
 };
@@ -68,6 +73,11 @@ static bool stream_wanted(void *context, const Vernier__Header *header)
 	struct search *search = context;
 	bool wanted = spool_query_matches(search->query, header);
 
+	if (wanted &&
+	    !spool_owner_speaks_for(search->file_owner, search->spool_owner, header->job->uid)) {
+		search->forged = true;
+		return false;
+	}
 	search->matches += wanted;
 	return wanted;
 }
@@ -77,6 +87,30 @@ static bool is_named_for_a_job(const char *name, unsigned int depth)
 	const char *suffix = depth == 1 ? spool_name_suffix(name, NULL) : NULL;
 
 	return suffix && (!strcmp(suffix, DUMP_SUFFIX) || !strcmp(suffix, SPOOL_CHECKPOINT_SUFFIX));
+}
+
+static int file_search(void *context, int fd, const char *path, struct error *error)
+{
+	struct search *search = context;
+	struct error finding;
+	struct stat about;
+	int status;
+
+	if (fstat(fd, &about))
+		return error_system(error, -errno, "%s: cannot open", path);
+	/* Only the spool gives files to users; a file by another name is somebody's copy. */
+	search->file_owner = is_named_for_a_job(strrchr(path, '/') + 1, 1) ? about.st_uid : 0;
+	search->forged = false;
+	status = dump_read_member(&search->selection, fd, path, error);
+	if (status || !search->forged)
+		return status;
+	error_set(&finding, 0,
+		  "%s: belongs to user %u but holds another's job; "
+		  "if it is a true copy, give it to that user",
+		  path, about.st_uid);
+	if (search->selection.flags & DUMP_SALVAGE)
+		return dump_note_damage(search->selection.dump, finding.text, error);
+	return error_set(error, -EBADMSG, "%s", finding.text);
 }
 
 /* Returns the directory of the job @asked for, with or without its step, or -1. */
@@ -113,6 +147,42 @@ static int job_directory_search(struct search *search, int spool, const char *sp
 	return status;
 }
 
+/* The only links that are followed: the caller's own, with the caller's rights. */
+static int user_directory_search(struct search *search, int spool, const char *spool_path,
+				 struct error *error)
+{
+	char name[32], path[PATH_MAX];
+	int fd, status;
+
+	snprintf(name, sizeof(name), SPOOL_USERS "/%u", geteuid());
+	snprintf(path, sizeof(path), "%s/%s", spool_path, name);
+	fd = openat(spool, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return errno == ENOENT ? 0 : error_system(error, -errno, "%s: cannot open", path);
+	search->walk.follow_links = true;
+	status = walk_directory(&search->walk, fd, path, error);
+	close(fd);
+	return status;
+}
+
+static int spool_search(struct search *search, int spool, const char *path, struct error *error)
+{
+	struct stat about;
+	int status = 0;
+
+	/* Going through "." takes the right to search it. */
+	if (fstatat(spool, ".", &about, 0))
+		return error_system(error, -errno, "%s: cannot open the spool", path);
+	search->spool_owner = about.st_uid;
+	if (search->query->job)
+		status = job_directory_search(search, spool, path, error);
+	if (!status)
+		status = walk_directory(&search->walk, spool, path, error);
+	if (!status && geteuid())
+		status = user_directory_search(search, spool, path, error);
+	return status;
+}
+
 int spool_read(const char *spool, const struct spool_query *query, unsigned int flags,
 	       struct dump *dump, struct error *error)
 {
@@ -120,21 +190,18 @@ int spool_read(const char *spool, const struct spool_query *query, unsigned int 
 		.query = query,
 		.selection = { dump, flags, stream_wanted, &search },
 		.walk = { .suffix = DUMP_SUFFIX,
-			  .skip_forbidden = true,
-			  .visit = dump_read_member,
-			  .context = &search.selection },
+			  .lenient = true,
+			  .visit = file_search,
+			  .context = &search },
 	};
-	int fd = open(spool, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int status = 0;
+	int fd = open(spool, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int status;
 
 	if (fd < 0)
 		return error_system(error, -errno, "%s: cannot open the spool", spool);
-	if (query->job)
-		status = job_directory_search(&search, fd, spool, error);
-	else
+	if (!query->job)
 		dump_allow_unequal_edges(dump);
-	if (!status)
-		status = walk_directory(&search.walk, fd, spool, error);
+	status = spool_search(&search, fd, spool, error);
 	close(fd);
 	return status;
 }

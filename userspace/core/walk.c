@@ -69,7 +69,7 @@ static int entry_fail(struct level *level, int code, const char *path, struct er
 		level->entry_vanished = true;
 		return 0;
 	}
-	if (level->walk->skip_forbidden && (code == -EACCES || code == -EPERM))
+	if (level->walk->lenient && (code == -EACCES || code == -EPERM))
 		return 0;
 	return error_system(error, code, "%s: cannot open", path);
 }
@@ -127,7 +127,9 @@ static int entry_visit(struct level *level, const char *name, const char *path, 
 		return 0;
 	if (S_ISLNK(file.st_mode) && walk->follow_links &&
 	    fstatat(level->directory, name, &file, 0))
-		return error_system(error, -errno, "%s: cannot follow the link", path);
+		return walk->lenient ?
+			       entry_fail(level, -errno, path, error) :
+			       error_system(error, -errno, "%s: cannot follow the link", path);
 	return S_ISREG(file.st_mode) ? file_visit(level, name, path, error) : 0;
 }
 
@@ -170,7 +172,7 @@ static int level_walk(struct level *level, struct error *error)
 			break;
 		level->entry_vanished = false;
 		status = walk_list(level->directory, &names);
-		if (status && level->depth)
+		if (status && (level->depth || level->walk->lenient))
 			status = entry_fail(level, status, level->path, error);
 		else if (status)
 			error_system(error, status, "%s: cannot list", level->path);

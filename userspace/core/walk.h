@@ -19,7 +19,7 @@ void walk_names_free(walk_names *names);
 struct walk {
 	const char *suffix;
 	bool follow_links; /* to files; links to directories are never followed */
-	bool skip_forbidden; /* pass over what the caller may not read */
+	bool lenient; /* pass over what the caller may not read, and links to nothing */
 	/* Whether to leave a file unopened; @depth is 0 in the top directory. Optional. */
 	bool (*skip)(const char *name, unsigned int depth);
 	int (*visit)(void *context, int fd, const char *path, struct error *error);
