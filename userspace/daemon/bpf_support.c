@@ -15,6 +15,7 @@
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 #define MESSAGE_BATCH 256
 #define BUSY_RECORD_TRIES 64
+#define EVENT_PASSES 8
 
 /* libbpf has one log for the whole process, and sources are never called at the same time. */
 static char first_warning[400];
@@ -203,6 +204,20 @@ bool bpf_ring_drain(struct bpf_ring *ring, const struct sink *sink)
 	return (long)(ring->mark - position) <= 0;
 }
 
+bool bpf_ring_drain_events(struct bpf_ring *ring, const struct sink *sink)
+{
+	/* An event that comes while earlier ones are being delivered wakes nobody: look again. */
+	for (int pass = 0; pass < EVENT_PASSES; pass++) {
+		bpf_ring_mark(ring);
+		if (ring->mark == *ring->consumer)
+			break;
+		if (!bpf_ring_drain(ring, sink))
+			return pass > 0;
+		__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	}
+	return true;
+}
+
 void bpf_counters_add(const struct bpf_map *map, struct source_counts *counts)
 {
 	int cpu_count = libbpf_num_possible_cpus();
@@ -226,9 +241,13 @@ void bpf_counters_add(const struct bpf_map *map, struct source_counts *counts)
 
 uint64_t bpf_program_misses(const struct bpf_program *program)
 {
+	return bpf_program_fd_misses(bpf_program__fd(program));
+}
+
+uint64_t bpf_program_fd_misses(int fd)
+{
 	struct bpf_prog_info info;
 	uint32_t size = sizeof(info);
-	int fd = bpf_program__fd(program);
 
 	memset(&info, 0, sizeof(info));
 	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))

@@ -52,11 +52,18 @@ void bpf_ring_mark(struct bpf_ring *ring);
  */
 bool bpf_ring_drain(struct bpf_ring *ring, const struct sink *sink);
 
+/*
+ * Mark and drain a ring of events alone, which wakes the daemon only when it was
+ * empty. Returns whether all that was in it at the call has been delivered.
+ */
+bool bpf_ring_drain_events(struct bpf_ring *ring, const struct sink *sink);
+
 /* Add an object's "ring_counters" map, over all CPUs, to @counts. */
 void bpf_counters_add(const struct bpf_map *map, struct source_counts *counts);
 
 /* How often the kernel skipped a loaded program because it was running already. */
 uint64_t bpf_program_misses(const struct bpf_program *program);
+uint64_t bpf_program_fd_misses(int fd);
 
 /* Append a row to the "hooks" of describe(), making the list if need be. @reason may be NULL. */
 void bpf_describe_hook(struct json_object *status, const char *name, const char *state,
