@@ -35,8 +35,8 @@ int vector_grow(void *items_address, size_t *capacity, size_t wanted, size_t ite
 #define vector_remove(vector, index) ((vector)->items[index] = (vector)->items[--(vector)->count])
 
 /* @item is declared here, as a pointer to each item in turn. */
-#define vector_for_each(item, vector)                        \
-	for (typeof(&(vector)->items[0]) item = (vector)->items; \
+#define vector_for_each(item, vector)                          \
+	for (typeof(*(vector)->items) *item = (vector)->items; \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 #define vector_free(vector)                               \
