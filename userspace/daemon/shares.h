@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Each job's share of the adapters' counters: how far they rose from sample to
+ * sample while it used the port. A share thus starts up to one interval before
+ * the job, and never misses an error.
+ */
+#ifndef DAEMON_SHARES_H
+#define DAEMON_SHARES_H
+
+#include "daemon/ports.h"
+
+/* @port still holds the sample before @sample. */
+void shares_add_port(struct monitor *monitor, const struct port *port,
+		     const struct port_sample *sample, uint64_t started_ns);
+
+/* The counters that are bound to one process's queue pairs, against the monitor's last. */
+void shares_add_bound(struct monitor *monitor, const struct adapter_sample *sample);
+
+#endif

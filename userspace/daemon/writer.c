@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/writer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "core/vector.h"
+#include "daemon/log.h"
+
+#define RETRY_NS (5 * NS_PER_SECOND)
+#define CLOSE_WAIT_SECONDS 30
+/* Bounds memory while the spool is full or hung. */
+#define MAX_PENDING 1024
+
+struct pending {
+	struct dump *dump;
+	uint64_t due_ns;
+};
+
+struct writer {
+	char *spool;
+	pthread_t thread;
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	VECTOR(struct pending) pending;
+	const struct dump *storing; /* in "pending", and not to be freed: the thread reads it */
+	bool closing;
+	uint64_t failed_writes;
+	uint64_t lost_dumps;
+	int failure; /* of the latest write */
+};
+
+static bool dumps_share_stream(const struct dump *a, const struct dump *b)
+{
+	return !memcmp(dump_header(a, 0)->stream_id.data, dump_header(b, 0)->stream_id.data,
+		       DUMP_STREAM_ID_SIZE);
+}
+
+static void writer_discard(struct writer *writer, size_t index)
+{
+	struct pending *pending = &writer->pending.items[index];
+
+	dump_free(pending->dump);
+	memmove(pending, pending + 1, (--writer->pending.count - index) * sizeof(*pending));
+}
+
+static struct pending *writer_soonest(struct writer *writer)
+{
+	struct pending *soonest = NULL;
+
+	vector_for_each(pending, &writer->pending)
+		if (!soonest || pending->due_ns < soonest->due_ns)
+			soonest = pending;
+	return soonest;
+}
+
+/* Called with the lock held, which it drops while it writes. */
+static void writer_store(struct writer *writer, const struct dump *dump)
+{
+	bool last_try = writer->closing, replaced = false;
+	struct error error;
+	size_t index = 0;
+	int status;
+
+	writer->storing = dump;
+	pthread_mutex_unlock(&writer->lock);
+	status = spool_store(writer->spool, dump, &error);
+	pthread_mutex_lock(&writer->lock);
+	writer->storing = NULL;
+
+	if (status && (status != writer->failure || last_try))
+		log_error("%s; %s", error.text, last_try ? "this dump is lost" : "will try again");
+	else if (!status && writer->failure)
+		log_info("%s takes dumps again", writer->spool);
+	writer->failure = status;
+	writer->failed_writes += status != 0;
+
+	while (writer->pending.items[index].dump != dump)
+		index++;
+	for (size_t later = index + 1; later < writer->pending.count; later++)
+		replaced |= dumps_share_stream(writer->pending.items[later].dump, dump);
+	writer->pending.items[index].due_ns = clock_ns(CLOCK_MONOTONIC) + RETRY_NS;
+	writer->lost_dumps += status && last_try && !replaced;
+	if (!status || last_try || replaced)
+		writer_discard(writer, index);
+}
+
+static void *writer_run(void *context)
+{
+	struct writer *writer = context;
+
+	pthread_mutex_lock(&writer->lock);
+	while (!writer->closing || writer->pending.count) {
+		const struct pending *next = writer_soonest(writer);
+
+		if (!next) {
+			pthread_cond_wait(&writer->changed, &writer->lock);
+		} else if (writer->closing || next->due_ns <= clock_ns(CLOCK_MONOTONIC)) {
+			writer_store(writer, next->dump);
+		} else {
+			const struct timespec due = { next->due_ns / NS_PER_SECOND,
+						      next->due_ns % NS_PER_SECOND };
+
+			pthread_cond_clockwait(&writer->changed, &writer->lock, CLOCK_MONOTONIC,
+					       &due);
+		}
+	}
+	pthread_mutex_unlock(&writer->lock);
+	return NULL;
+}
+
+static void writer_free(struct writer *writer)
+{
+	vector_free(&writer->pending);
+	free(writer->spool);
+	free(writer);
+}
+
+static void writer_recover(const char *spool, const char *host)
+{
+	struct error error;
+	int closed = spool_recover(spool, host, clock_ns(CLOCK_REALTIME), &error);
+
+	if (closed < 0)
+		log_warning("%s", error.text);
+	else if (closed)
+		log_warning("the last daemon died; closed its checkpoints of %d job(s)", closed);
+}
+
+int writer_open(const char *spool, const char *host, struct writer **opened, struct error *error)
+{
+	struct writer *writer = malloc(sizeof(*writer));
+	int status;
+
+	if (!writer)
+		return error_no_memory(error);
+	*writer = (struct writer){ .spool = strdup(spool),
+				   .lock = PTHREAD_MUTEX_INITIALIZER,
+				   .changed = PTHREAD_COND_INITIALIZER };
+	writer_recover(spool, host);
+	status = writer->spool ? -pthread_create(&writer->thread, NULL, writer_run, writer) :
+				 -ENOMEM;
+	if (status) {
+		writer_free(writer);
+		return error_system(error, status, "cannot start the spool's writer");
+	}
+	*opened = writer;
+	return 0;
+}
+
+size_t writer_close(struct writer *writer)
+{
+	struct timespec deadline;
+	size_t lost_before, lost;
+
+	pthread_mutex_lock(&writer->lock);
+	writer->closing = true;
+	lost_before = writer->lost_dumps;
+	pthread_cond_signal(&writer->changed);
+	pthread_mutex_unlock(&writer->lock);
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += CLOSE_WAIT_SECONDS;
+	if (pthread_timedjoin_np(writer->thread, NULL, &deadline)) {
+		/* The thread still uses the writer, and ends with the process. */
+		log_error("%s hangs; giving up on it", writer->spool);
+		pthread_mutex_lock(&writer->lock);
+		lost = writer->lost_dumps - lost_before + writer->pending.count;
+		pthread_mutex_unlock(&writer->lock);
+		return lost;
+	}
+	lost = writer->lost_dumps - lost_before;
+	writer_free(writer);
+	return lost;
+}
+
+void writer_note_loss(struct writer *writer, const char *job, const struct error *error)
+{
+	log_error("job %s: a dump is lost: %s", job, error->text);
+	pthread_mutex_lock(&writer->lock);
+	writer->lost_dumps++;
+	pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_submit(struct writer *writer, struct dump *dump)
+{
+	struct error error;
+	bool kept;
+
+	pthread_mutex_lock(&writer->lock);
+	for (size_t i = writer->pending.count; i-- > 0;) {
+		const struct dump *waiting = writer->pending.items[i].dump;
+
+		if (waiting != writer->storing && dumps_share_stream(waiting, dump))
+			writer_discard(writer, i);
+	}
+	kept = writer->pending.count < MAX_PENDING &&
+	       !vector_push(&writer->pending, (struct pending){ .dump = dump });
+	pthread_cond_signal(&writer->changed);
+	pthread_mutex_unlock(&writer->lock);
+	if (kept)
+		return;
+	error_set(&error, -ENOSPC, "too many are waiting for %s", writer->spool);
+	writer_note_loss(writer, dump_header(dump, 0)->job->id, &error);
+	dump_free(dump);
+}
+
+int writer_read(struct writer *writer, const struct spool_query *query, struct dump *dump,
+		struct error *error)
+{
+	int status = 0;
+
+	pthread_mutex_lock(&writer->lock);
+	vector_for_each(pending, &writer->pending)
+		if (!status && spool_query_matches(query, dump_header(pending->dump, 0)))
+			status = dump_merge(dump, pending->dump, error);
+	pthread_mutex_unlock(&writer->lock);
+	return status;
+}
+
+struct json_object *writer_status(struct writer *writer)
+{
+	struct json_object *status = json_object_new_object();
+	char buffer[128];
+
+	if (!status)
+		return NULL;
+	pthread_mutex_lock(&writer->lock);
+	json_object_object_add(status, "path", json_object_new_string(writer->spool));
+	json_object_object_add(status, "pending", json_object_new_uint64(writer->pending.count));
+	json_object_object_add(status, "failed_writes",
+			       json_object_new_uint64(writer->failed_writes));
+	json_object_object_add(status, "lost_dumps", json_object_new_uint64(writer->lost_dumps));
+	json_object_object_add(status, "error",
+			       writer->failure ?
+				       json_object_new_string(strerror_r(-writer->failure, buffer,
+									 sizeof(buffer))) :
+				       NULL);
+	pthread_mutex_unlock(&writer->lock);
+	return status;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The thread that stores dumps, so that a slow or full spool never stalls folding.
+ * A dump that cannot be stored is kept, and tried again. Thread-safe.
+ */
+#ifndef DAEMON_WRITER_H
+#define DAEMON_WRITER_H
+
+#include <json-c/json.h>
+
+#include "core/spool.h"
+
+struct writer;
+
+/* First closes the checkpoints that a dead daemon left for @host. */
+int writer_open(const char *spool, const char *host, struct writer **writer, struct error *error);
+
+/* Try once more to store what waits. Returns how many dumps are lost with the writer. */
+size_t writer_close(struct writer *writer);
+
+/* Take over @dump, of one stream. It replaces a waiting one of that stream. */
+void writer_submit(struct writer *writer, struct dump *dump);
+
+/* Count and log a dump of @job that could not even be made. */
+void writer_note_loss(struct writer *writer, const char *job, const struct error *error);
+
+/* Merge the matching dumps that are not in the spool yet into @dump. */
+int writer_read(struct writer *writer, const struct spool_query *query, struct dump *dump,
+		struct error *error);
+
+/* {"path", "pending", "failed_writes", "lost_dumps", "error"}, or NULL. It names no job. */
+struct json_object *writer_status(struct writer *writer);
+
+#endif
