@@ -21,7 +21,7 @@ $(eval $(call flavour,libfuzzer,$$(CLANG),$(SANITIZE) -fsanitize=fuzzer-no-link)
 $(foreach name,obj asan tsan libfuzzer,build/$(name)/tests/%.o): EXTRA_CFLAGS := $(TEST_CPPFLAGS)
 # The harness's macros shadow and compare in ways that the product's code may not.
 $(foreach name,asan tsan,build/$(name)/tests/unit/%.o): EXTRA_CFLAGS := $(TEST_CPPFLAGS) \
-	-Wno-shadow -Wno-sign-compare -Wno-missing-field-initializers
+	-Wno-shadow -Wno-sign-compare -Wno-missing-field-initializers -Wno-missing-prototypes
 $(foreach name,obj asan tsan,$(patsubst %.c,build/$(name)/%.o,$(wildcard tests/unit/*.c \
 	tests/selftests/*.c tests/*/support/*.c))): | $(KERNEL_TOOLS)/release
 

@@ -11,10 +11,10 @@ static const struct {
 	const char *name; /* also its key in [sources] */
 	const struct source_ops *ops;
 } sources[FEED_COUNT] = {
-	[FEED_MODULE] = { "module", NULL },
-	[FEED_BPF] = { "bpf", NULL },
+	[FEED_MODULE] = { "module", &source_module_ops },
+	[FEED_BPF] = { "bpf", &source_bpf_ops },
 	[FEED_ATTACH] = { "attach", NULL },
-	[FEED_PROCESSES] = { "processes", NULL },
+	[FEED_PROCESSES] = { "processes", &source_processes_ops },
 };
 
 const char *source_name(enum feed_id id)
