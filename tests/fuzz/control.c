@@ -34,13 +34,16 @@ static int own_jobs(void *context, const struct spool_query *query, unsigned int
 static void serve(struct control_request *request)
 {
 	static const struct control_ops ops = { .status = any_status, .live_jobs = own_jobs };
+	struct control_service service = { .ops = &ops,
+					   .spool = "/spool",
+					   .calls = PTHREAD_RWLOCK_INITIALIZER };
 	struct protocol_reply reply;
 	int ends[2];
 
 	require(request->message.command != PROTOCOL_STOP);
 	require(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
 	request->fd = ends[0];
-	control_request_serve(request, &(struct control_service){ .ops = &ops, .spool = "/spool" });
+	control_request_serve(request, &service);
 	require(read(ends[1], &reply, sizeof(reply)) == sizeof(reply));
 	require(!protocol_reply_check(&reply, sizeof(reply), NULL));
 	require(!reply.status && (reply.flags & PROTOCOL_OWN_ONLY));

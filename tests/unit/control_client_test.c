@@ -15,7 +15,8 @@ struct script {
 	bool with_live_jobs;
 };
 
-FIXTURE(client) {
+FIXTURE(client)
+{
 	struct rig rig;
 	struct error error;
 	int listener;
@@ -28,7 +29,7 @@ static int listen_on(const char *path)
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	struct sockaddr_un address;
 
-	if (protocol_address(path, &address, NULL) || bind(fd, &address, sizeof(address)))
+	if (protocol_address(path, false, &address, NULL) || bind(fd, &address, sizeof(address)))
 		return -1;
 	return listen(fd, 8) ? -1 : fd;
 }
@@ -78,7 +79,9 @@ TEST_F(client, bad_replies_are_named)
 		{ -EPROTONOSUPPORT, "version 9", { { { PROTOCOL_MAGIC, 9 } }, 8, "" } },
 		{ -ECONNRESET, "hung up", { { PROTOCOL_PREAMBLE }, 12, "" } },
 		{ -ECONNRESET, "hung up", { { PROTOCOL_PREAMBLE, .text_bytes = 9 }, 0, "{}" } },
-		{ -EPROTO, "the limit", { { PROTOCOL_PREAMBLE, .text_bytes = UINT32_MAX }, 0, "" } },
+		{ -EPROTO,
+		  "the limit",
+		  { { PROTOCOL_PREAMBLE, .text_bytes = UINT32_MAX }, 0, "" } },
 		{ -EPROTO, "status 1", { { PROTOCOL_PREAMBLE, .status = 1 }, 0, "" } },
 		{ -EPROTO, "JSON object", { { PROTOCOL_PREAMBLE }, 0, "[1]" } },
 		{ -EIO, "100%s", { { PROTOCOL_PREAMBLE, .status = -EIO }, 0, "100%s" } },

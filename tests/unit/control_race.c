@@ -6,7 +6,7 @@
 /* Race tests are linked without the support library. */
 #include "unit/support/control_rig.c" /* NOLINT(bugprone-suspicious-include) */
 
-#define CLIENTS 40 /* more than a lane holds */
+#define CLIENTS 40 /* more than a server holds */
 #define CALLS 10
 
 static struct rig shared;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The control socket's server, through the real client and through raw connections. */
-#include <dirent.h>
 #include <glob.h>
 #include <kselftest_harness.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -12,12 +12,14 @@
 #include "unit/support/control_rig.h"
 
 #define FLOOD 1000
+#define SERVERS 2 /* each has a thread, and a descriptor to wake it */
 
-#define NEED_ROOT()    \
+#define NEED_ROOT()   \
 	if (getuid()) \
 	SKIP(return, "only root can act as other users")
 
-FIXTURE(control) {
+FIXTURE(control)
+{
 	struct rig rig;
 	struct error error;
 };
@@ -176,6 +178,21 @@ TEST_F(control, a_damaged_file_hides_no_other)
 	dump_free(salvaged);
 }
 
+TEST_F(control, a_lost_spool_hides_no_live_job)
+{
+	struct dump *dump = dump_new();
+	struct spool_query all = { 0 };
+
+	rig_add_job(&self->rig, "1", getuid(), true);
+	ASSERT_EQ(0, rmdir(self->rig.spool));
+	rig_start(&self->rig);
+	EXPECT_EQ(-ENOENT, client_read_jobs(self->rig.socket, &all, 0, dump, NULL));
+	EXPECT_EQ(0, client_read_jobs(self->rig.socket, &all, DUMP_SALVAGE, dump, NULL));
+	EXPECT_EQ(1, dump_stream_count(dump));
+	EXPECT_EQ(1, dump_damage_count(dump));
+	dump_free(dump);
+}
+
 TEST_F(control, bad_requests_are_refused)
 {
 	struct {
@@ -249,7 +266,7 @@ static void flood(struct rig *rig, unsigned int users, bool silent)
 
 TEST_F(control, silent_connections_give_way)
 {
-	size_t before = count_matches("/proc/self/fd/*");
+	size_t before = count_matches("/proc/self/fd/*") + SERVERS;
 
 	control_set_timeouts(self->rig.control, (struct control_timeouts){ 3600 * NS_PER_SECOND,
 									   3600 * NS_PER_SECOND });
@@ -273,16 +290,64 @@ TEST_F(control, one_user_crowds_out_no_other)
 
 TEST_F(control, users_do_not_lock_root_out)
 {
-	size_t before = count_matches("/proc/self/fd/*");
+	size_t before = count_matches("/proc/self/fd/*") + SERVERS;
 
 	NEED_ROOT();
 	self->rig.hang = true;
 	rig_start(&self->rig);
 	flood(&self->rig, 100, false);
 	EXPECT_EQ(0, rig_reply(rig_ask(&self->rig, PROTOCOL_STATUS)));
-	/* This thread, the server's, four hung workers, and perhaps still root's. */
-	EXPECT_GE(7, count_matches("/proc/self/task/*"));
+	/* This thread, two servers, four hung workers, and perhaps still root's. */
+	EXPECT_GE(8, count_matches("/proc/self/task/*"));
 	EXPECT_GE(before + FLOOD + 33, count_matches("/proc/self/fd/*"));
+}
+
+/* A loopback connection with unsent data, whose close waits until *@far_end is closed. */
+static int lingering_socket(int *far_end)
+{
+	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct linger linger = { .l_onoff = 1, .l_linger = 60 };
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t size = sizeof(address);
+	static char filler[65536];
+
+	*far_end = socket(AF_INET, SOCK_STREAM, 0);
+	if (bind(*far_end, &address, size) || listen(*far_end, 1) ||
+	    getsockname(*far_end, &address, &size) || connect(fd, &address, size))
+		return -1;
+	while (send(fd, filler, sizeof(filler), MSG_DONTWAIT) > 0)
+		;
+	return setsockopt(fd, SOL_SOCKET, SO_LINGER, &linger, sizeof(linger)) ? -1 : fd;
+}
+
+TEST_F(control, a_descriptor_that_is_slow_to_close_holds_up_no_administrator)
+{
+	union {
+		struct cmsghdr header;
+		char room[CMSG_SPACE(sizeof(int))];
+	} rights = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	struct msghdr message = { .msg_iov = &(struct iovec){ "V", 1 },
+				  .msg_iovlen = 1,
+				  .msg_control = &rights,
+				  .msg_controllen = sizeof(rights) };
+	struct pollfd user = { .events = POLLIN };
+	int far_end, slow;
+
+	NEED_ROOT();
+	slow = lingering_socket(&far_end);
+	ASSERT_LE(0, slow);
+	memcpy(CMSG_DATA(&rights.header), &slow, sizeof(slow));
+	rig_become(RIG_USER);
+	ASSERT_EQ(1, sendmsg(rig_connect(&self->rig), &message, 0));
+	user.fd = rig_ask(&self->rig, PROTOCOL_STATUS);
+	close(slow);
+	rig_become(0);
+	rig_start(&self->rig);
+	EXPECT_EQ(0, poll(&user, 1, 200));
+	EXPECT_EQ(0, status_call(&self->rig));
+	control_close(self->rig.control);
+	self->rig.control = NULL;
+	EXPECT_EQ(0, poll(&user, 1, 0));
 }
 
 TEST_F(control, stop_passes_hung_workers_and_is_answered_last)
@@ -320,9 +385,6 @@ TEST_F(control, nothing_is_done_for_a_client_that_left_the_queue)
 		sem_wait(&rig->hanging);
 	}
 	close(rig_ask(rig, PROTOCOL_RELOAD));
-	/* Each of these takes the server through a turn, and needs no worker. */
-	for (int i = 0; i < 3; i++)
-		EXPECT_EQ(-EOPNOTSUPP, rig_reply(rig_ask(rig, 0)));
 	rig_release(rig);
 	EXPECT_EQ(0, status_call(rig));
 	EXPECT_EQ(0, (unsigned int)rig->orders);
@@ -351,9 +413,9 @@ TEST_F(control, an_idle_server_sleeps)
 	while (read(fd, answer, sizeof(answer)) > 0)
 		;
 	before = server_wakeups();
-	usleep(1200000);
-	/* It may not have been asleep yet. */
-	EXPECT_GE(before + 1, server_wakeups());
+	usleep(1500000);
+	/* The two servers may not have been asleep yet. */
+	EXPECT_GE(before + 2, server_wakeups());
 }
 
 TEST_HARNESS_MAIN

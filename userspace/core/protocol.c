@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -99,15 +100,18 @@ struct spool_query protocol_query(const struct protocol_request *request)
 	};
 }
 
-int protocol_address(const char *socket_path, struct sockaddr_un *address, struct error *error)
+int protocol_address(const char *socket_path, bool admin, struct sockaddr_un *address,
+		     struct error *error)
 {
 	size_t length = strlen(socket_path);
+	size_t limit = sizeof(address->sun_path) - sizeof(PROTOCOL_ADMIN_SUFFIX);
 
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-	if (!length || length >= sizeof(address->sun_path))
+	if (!length || length > limit)
 		return error_set(error, -EINVAL,
-				 "\"%s\": a socket's path has 1 to %zu bytes, not %zu", socket_path,
-				 sizeof(address->sun_path) - 1, length);
-	memcpy(address->sun_path, socket_path, length + 1);
+				 "\"%s\": the socket's path may have 1 to %zu bytes, not %zu",
+				 socket_path, limit, length);
+	snprintf(address->sun_path, sizeof(address->sun_path), "%s%s", socket_path,
+		 admin ? PROTOCOL_ADMIN_SUFFIX : "");
 	return 0;
 }

@@ -18,6 +18,7 @@
 
 #define PROTOCOL_MAGIC 0x524e5256 /* "VRNR" on a little-endian host */
 #define PROTOCOL_VERSION 1
+#define PROTOCOL_ADMIN_SUFFIX ".admin"
 #define PROTOCOL_JOB_SIZE 256
 #define PROTOCOL_TEXT_LIMIT_BYTES (4 << 20)
 
@@ -85,6 +86,8 @@ int protocol_set_query(struct protocol_request *request, const struct spool_quer
 /* The result points into @request, which has been checked. */
 struct spool_query protocol_query(const struct protocol_request *request);
 
-int protocol_address(const char *socket_path, struct sockaddr_un *address, struct error *error);
+/* With @admin, the socket beside @socket_path that only administrators can open. */
+int protocol_address(const char *socket_path, bool admin, struct sockaddr_un *address,
+		     struct error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #include "ctl/client.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include "core/config.h"
+#include "core/dump_private.h"
 #include "core/protocol.h"
 
 #define DEFAULT_TIMEOUT_SECONDS 60
@@ -108,8 +110,10 @@ static int call_connect(struct call *call, struct error *error)
 {
 	struct timeval timeout = { .tv_sec = call->timeout_seconds };
 	struct sockaddr_un address;
-	int status = protocol_address(call->path, &address, error);
+	int status = protocol_address(call->path, true, &address, error);
 
+	if (!status && faccessat(AT_FDCWD, address.sun_path, W_OK, AT_EACCESS))
+		status = protocol_address(call->path, false, &address, error);
 	if (status)
 		return status;
 	call->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -211,6 +215,7 @@ static int call_receive_jobs(const struct call *call, unsigned int dump_flags, s
 
 	if (!live)
 		return error_no_memory(error);
+	dump_allow_unequal_edges(live);
 	status = dump_read_fd(live, call->fd, call->path, dump_flags & DUMP_HEADERS_ONLY, error);
 	if (status == -EAGAIN)
 		status = call_timed_out(call, error);
@@ -229,16 +234,21 @@ static int call_receive_jobs(const struct call *call, unsigned int dump_flags, s
 static int read_spool(const struct call *call, struct spool_query query, unsigned int dump_flags,
 		      struct dump *into, struct error *error)
 {
+	struct error cause;
+	int status;
+
 	if (call->reply.flags & PROTOCOL_OWN_ONLY) {
 		if (query.own_only && query.uid != geteuid())
 			return 0;
 		query.own_only = true;
 		query.uid = geteuid();
 	}
-	/* The first dump makes the spool. */
-	if (access(call->text, F_OK) && errno == ENOENT)
-		return 0;
-	return spool_read(call->text, &query, dump_flags, into, error);
+	status = spool_read(call->text, &query, dump_flags, into, &cause);
+	/* A spool that is gone or out of reach is like damage: it must not hide the live jobs. */
+	if ((dump_flags & DUMP_SALVAGE) &&
+	    (status == -ENOENT || status == -ENOTDIR || status == -EACCES || status == -EIO))
+		return dump_note_damage(into, cause.text, error);
+	return status ? error_set(error, status, "%s", cause.text) : 0;
 }
 
 /* The daemon forgets a job only once it is in the spool, so asking it first misses none. */
@@ -248,6 +258,8 @@ int client_read_jobs(const char *socket_path, const struct spool_query *query,
 	struct call call = call_new(socket_path, PROTOCOL_JOBS);
 	int status = protocol_set_query(&call.request, query, error);
 
+	if (!query->job)
+		dump_allow_unequal_edges(into);
 	if (dump_flags & DUMP_HEADERS_ONLY)
 		call.request.flags |= PROTOCOL_HEADERS_ONLY;
 	if (!status)

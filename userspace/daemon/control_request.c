@@ -14,6 +14,13 @@ struct answer {
 	struct error error;
 };
 
+void control_service_close(struct control_service *service)
+{
+	atomic_store(&service->closed, true);
+	pthread_rwlock_wrlock(&service->calls);
+	pthread_rwlock_unlock(&service->calls);
+}
+
 int control_request_admit(const struct control_request *request, size_t size, struct error *error)
 {
 	const struct protocol_request *message = &request->message;
@@ -76,6 +83,7 @@ static int answer_jobs(const struct control_request *request, const struct contr
 	answer->jobs = dump_new();
 	if (!answer->jobs)
 		return error_no_memory(&answer->error);
+	dump_allow_unequal_edges(answer->jobs);
 	return service->ops->live_jobs(service->context, &query, flags, answer->jobs,
 				       &answer->error);
 }
@@ -113,14 +121,27 @@ static int answer_make(const struct control_request *request, const struct contr
 	}
 }
 
+void control_request_stop(const struct control_request *request, struct control_service *service)
+{
+	log_info("stop asked by uid %u (pid %d)", request->peer.uid, request->peer.pid);
+	pthread_rwlock_rdlock(&service->calls);
+	if (!atomic_load(&service->closed))
+		service->ops->stop(service->context);
+	pthread_rwlock_unlock(&service->calls);
+}
+
 uint64_t control_request_serve(const struct control_request *request,
-			       const struct control_service *service)
+			       struct control_service *service)
 {
 	struct protocol_reply reply = { .flags = request->privileged ? 0 : PROTOCOL_OWN_ONLY };
 	uint64_t started_ns = clock_ns(CLOCK_MONOTONIC), spent_ns;
 	struct answer answer = { .text = "" };
 
-	reply.status = answer_make(request, service, &answer);
+	pthread_rwlock_rdlock(&service->calls);
+	reply.status = atomic_load(&service->closed) ?
+			       error_set(&answer.error, -ESHUTDOWN, CONTROL_STOPPING) :
+			       answer_make(request, service, &answer);
+	pthread_rwlock_unlock(&service->calls);
 	spent_ns = clock_ns(CLOCK_MONOTONIC) - started_ns;
 	if (reply.status)
 		answer.text = answer.error.text;

@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* The control socket's place in the file system, which only one daemon may hold. */
+/* The control socket's place in the file system. Both give -EADDRINUSE where a daemon holds it. */
 #ifndef DAEMON_CONTROL_SOCKET_H
 #define DAEMON_CONTROL_SOCKET_H
 
+#include <sys/types.h>
+
 #include "core/protocol.h"
 
-struct control_socket {
-	struct sockaddr_un address;
-	int fd; /* listening, and not blocking */
-	int lock_fd; /* PATH.lock, which the kernel unlocks however the daemon ends */
-};
+/* Make the directory, and lock PATH.lock until the returned descriptor is closed. */
+int control_socket_lock(const struct sockaddr_un *address, struct error *error);
 
-/* As control_open(). Nothing is left to release after a failure. */
-int control_socket_claim(struct control_socket *listener, const char *path, struct error *error);
-void control_socket_release(struct control_socket *listener);
+/* With the lock held, replace a dead socket. Returns a descriptor that does not block. */
+int control_socket_listen(const struct sockaddr_un *address, mode_t mode, struct error *error);
 
 #endif

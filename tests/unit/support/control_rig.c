@@ -105,6 +105,7 @@ void rig_open(struct rig *rig)
 	sem_init(&rig->hanging, 0, 0);
 	sem_init(&rig->released, 0, 0);
 	sem_init(&rig->stopping, 0, 0);
+	must(spool_recover(rig->spool, "node", 0, &rig_error));
 	must(control_open(rig->socket, rig->spool, &rig->control, &rig_error));
 }
 
@@ -192,7 +193,7 @@ int rig_connect(const struct rig *rig)
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	struct sockaddr_un address;
 
-	must(protocol_address(rig->socket, &address, &rig_error));
+	must(protocol_address(rig->socket, geteuid() == getuid(), &address, &rig_error));
 	must(connect(fd, &address, sizeof(address)));
 	return fd;
 }

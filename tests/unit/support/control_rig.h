@@ -9,6 +9,9 @@
 #include "core/protocol.h"
 #include "daemon/control.h"
 
+/* The harness declares no prototypes for a fixture's functions. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 #define RIG_USER 4001
 #define RIG_OTHER_USER 4002
 #define RIG_SILENCE 1 /* rig_reply() got no reply */
@@ -41,6 +44,7 @@ const char *rig_read_jobs(struct rig *rig, struct spool_query query);
 /* Make the calling thread, and no other, act as @uid. */
 void rig_become(uid_t uid);
 
+/* To the socket that the client would choose. */
 int rig_connect(const struct rig *rig);
 
 /* Connect and send a well-formed request. */
