@@ -96,7 +96,8 @@ finds "a healthy node" "" 'vernier.ko is loaded'
 check_exit "it takes the file from the daemon" 0 "$config is valid" vernierctl doctor
 check_exit "a real adapter hides users' messages" 0 'Not seen.*real adapter.*vernierctl attach' \
 	vernierctl doctor
-put /sys/class/infiniband/mlx5_0/node_desc rxe
+put /sys/class/infiniband/mlx5_0/parent eth0
+put /sys/class/infiniband/mlx5_0/node_type '1: CA'
 check_equal "soft-RoCE does not" "true false" \
 	"$(report '"\(.sources[0].sees | test("soft-RoCE")) \(.not_seen | any(test("real")))"')"
 healthy
@@ -174,7 +175,7 @@ echo '{"sources": [null, 1], "ports": {}, "spool": 3, "pid": []}' >"$work/status
 check_exit "status bears another release's answer" 0 'Jobs +-' vernierctl status
 check_equal "so does the doctor" "unknown unknown unknown unknown unknown" "$(states)"
 
-check_exit "attach" 0 '"pid": ?7, ?"attached": ?true' vernierctl attach 7 --json
+check_exit "attach" 0 '"pid": 7,.*"attached": ?true' vernierctl attach 7 --json
 check_exit "detach" 0 'Detached from process 7' vernierctl detach 7
 check_match "both are logged" "attach 7, asked by uid $(id -u).*detach 7, asked" "$(cat "$work/log")"
 check "the doctor loaded and started nothing" test ! -e "$work/calls"

@@ -374,6 +374,18 @@ TEST_F(control, stop_passes_hung_workers_and_is_answered_last)
 	close(waiting);
 }
 
+TEST_F(control, a_stop_that_lost_dumps_says_so)
+{
+	int fd = rig_ask(&self->rig, PROTOCOL_STOP);
+
+	rig_start(&self->rig);
+	sem_wait(&self->rig.stopping);
+	control_fail_stop(self->rig.control, &(struct error){ "a dump is lost" });
+	control_close(self->rig.control);
+	self->rig.control = NULL;
+	EXPECT_EQ(-EIO, rig_reply(fd));
+}
+
 TEST_F(control, nothing_is_done_for_a_client_that_left_the_queue)
 {
 	struct rig *rig = &self->rig;

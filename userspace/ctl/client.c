@@ -298,7 +298,8 @@ static int client_order(const char *socket_path, enum protocol_command command, 
 	call.request.pid = pid;
 	status = call_make(&call, error);
 	exited.fd = call.pid_fd;
-	if (!status && exited.fd >= 0 && !poll(&exited, 1, call.timeout_seconds * 1000))
+	if ((!status || call.reply.status == -EIO) && exited.fd >= 0 &&
+	    !poll(&exited, 1, call.timeout_seconds * 1000))
 		status = call_timed_out(&call, error);
 	call_close(&call);
 	return status;

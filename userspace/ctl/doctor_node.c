@@ -154,7 +154,9 @@ static bool check_device(struct doctor *doctor, const char *unused, const char *
 	/* Before any read: a device may be excluded because reading upsets it. */
 	if (!config_wants_device(&doctor->config, device))
 		return false;
-	soft_roce = !strcmp(host_read(DEVICES "/%s/node_desc", device).text, "rxe");
+	/* Only software drivers have a parent; the other one, siw, is no channel adapter. */
+	soft_roce = host_read(DEVICES "/%s/parent", device).text[0] &&
+		    host_read(DEVICES "/%s/node_type", device).text[0] == '1';
 	doctor->soft_roce |= soft_roce;
 	doctor->hardware |= !soft_roce;
 	if (directory_visit(doctor, host_path(DEVICES "/%s/ports", device), device, check_port) <=

@@ -9,9 +9,8 @@ static const struct source_sight {
 	const char *name;
 	const char *sees;
 } sights[] = {
-	{ DOCTOR_MODULE, "module",
-	  "each queue pair's owner, far end and state, also of older ones; port events" },
-	{ DOCTOR_BPF, "bpf", "the owner, far end and state of new queue pairs" },
+	{ DOCTOR_MODULE, "module", "each queue pair's owner, far end and state; port events" },
+	{ DOCTOR_BPF, "bpf", "each queue pair's owner, far end and state" },
 	{ DOCTOR_PROCESSES, "processes", "the moment at which a process or a job's cgroup ends" },
 	{ DOCTOR_ATTACH, "attach",
 	  "the messages and failed completions of processes named to \"vernierctl attach\"" },
@@ -103,8 +102,6 @@ static void print_blind_spots(const struct doctor *doctor, unsigned int working,
 		  "Messages of kernel users (NVMe-oF, NFS, Lustre): they need the module or bpf, "
 		  "and \"kernel_users = on\"." },
 		{ !kernel, "Far ends' addresses, and queue pairs that live only briefly." },
-		{ kernel && !(working & DOCTOR_MODULE),
-		  "Far ends of queue pairs that are older than the daemon: they need the module." },
 		{ !(working & DOCTOR_PROCESSES),
 		  "The exact end of a job: it is found by polling." },
 		{ !(working & DOCTOR_COUNTERS), "Ports' traffic, error and congestion counters." },

@@ -87,6 +87,11 @@ int control_start(struct control *control, const struct control_ops *ops, void *
 	return status;
 }
 
+void control_fail_stop(struct control *control, const struct error *error)
+{
+	error_set(&control->service.stop_failure, 0, "vernierd has stopped, but %s", error->text);
+}
+
 void control_close(struct control *control)
 {
 	bool stuck = false;

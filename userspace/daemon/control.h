@@ -2,7 +2,8 @@
 /*
  * The control socket. It is served away from the daemon's loop, so that neither
  * a client nor the spool can stall folding. Root may do everything; any other
- * user, known by SO_PEERCRED, gets the status and their own jobs.
+ * user, known by SO_PEERCRED, gets the status and their own jobs. Clients
+ * read the spool themselves, with their own rights.
  */
 #ifndef DAEMON_CONTROL_H
 #define DAEMON_CONTROL_H
@@ -45,6 +46,9 @@ void control_set_timeouts(struct control *control, struct control_timeouts timeo
 /* Begin to answer. Clients that connected earlier have waited. */
 int control_start(struct control *control, const struct control_ops *ops, void *context,
 		  struct error *error);
+
+/* Before control_close(): answer those who asked for the stop with @error, not with success. */
+void control_fail_stop(struct control *control, const struct error *error);
 
 /* Finish the calls to the ops that are under way, and remove the socket. */
 void control_close(struct control *control);

@@ -58,7 +58,7 @@ static int answer_status(const struct control_service *service, struct answer *a
 {
 	answer->status = service->ops->status(service->context);
 	if (!answer->status)
-		return error_no_memory(&answer->error);
+		return error_set(&answer->error, -ESHUTDOWN, CONTROL_STOPPING ", or out of memory");
 	answer->text = json_object_to_json_string_ext(answer->status, JSON_C_TO_STRING_PLAIN);
 	return answer->text ? 0 : error_no_memory(&answer->error);
 }

@@ -19,6 +19,7 @@ struct control_service {
 	struct control_timeouts timeouts;
 	pthread_rwlock_t calls; /* held for reading around every call of the ops */
 	atomic_bool closed;
+	struct error stop_failure; /* or empty */
 };
 
 struct control_request {

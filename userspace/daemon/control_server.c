@@ -345,7 +345,9 @@ static void connection_end(struct connection *connection)
 		shutdown(connection->request.fd, SHUT_RDWR);
 		worker_finish(connection, 0);
 	} else if (connection->state == CONNECTION_STOPPING) {
-		connection_conclude(connection, 0, "");
+		const char *failure = connection->server->service->stop_failure.text;
+
+		connection_conclude(connection, *failure ? -EIO : 0, failure);
 	} else if (connection->state != CONNECTION_FREE) {
 		connection_conclude(connection, -ESHUTDOWN, CONTROL_STOPPING);
 	}
