@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/catalog.h"
+
+#include <errno.h>
+
+#include "analysis/order.h"
+#include "analysis/queue_pairs.h"
+#include "core/spool.h"
+
+#define MAX_LMC 7
+
+enum id_table { TABLE_PROCESS, TABLE_PORT, TABLE_PARTY, TABLE_FIRST_WORLD };
+
+struct id_key {
+	uint32_t words[8]; /* the table, then what identifies an entry of it */
+};
+
+struct id_entry {
+	struct id_key key;
+	uint32_t id;
+};
+
+/* The id that @key has, or else @next, which it has from now on; 0 when out of memory. */
+static uint32_t catalog_id(struct catalog *catalog, struct id_key key, size_t next)
+{
+	struct id_entry *entry = map_insert(&catalog->ids, &key, NULL);
+
+	catalog->failed |= !entry;
+	if (entry && !entry->id)
+		entry->id = (uint32_t)next;
+	return entry ? entry->id : 0;
+}
+
+/* The id of the entry of @table that the further arguments identify; @value is added if it is new. */
+#define catalog_intern(catalog, table, value, ...)                                    \
+	({                                                                            \
+		uint32_t _id = 0;                                                     \
+		if (vector_reserve(table, (table)->count + 1))                        \
+			(catalog)->failed = true;                                     \
+		else                                                                  \
+			_id = catalog_id(catalog, (struct id_key){ { __VA_ARGS__ } }, \
+					 (table)->count);                             \
+		if (_id == (table)->count)                                            \
+			(table)->items[(table)->count++] = (value);                   \
+		_id;                                                                  \
+	})
+
+party_id catalog_party(struct catalog *catalog, struct party party)
+{
+	return catalog_intern(catalog, &catalog->parties, party, TABLE_PARTY, party.kind,
+			      party.vague, party.job, party.world, party.number,
+			      party.kind == PARTY_RANK ? 0 : party.host);
+}
+
+bool header_omits(const Vernier__Header *header, const char *dimension)
+{
+	for (size_t i = 0; i < header->n_omitted_dimensions; i++)
+		if (!strcmp(header->omitted_dimensions[i], dimension))
+			return true;
+	return false;
+}
+
+address_id catalog_peer_address(struct catalog *catalog, port_id port, const Vernier__Peer *peer)
+{
+	if (!peer)
+		return 0;
+	return addresses_add_gid(&catalog->addresses, peer->gid) ?:
+		       addresses_add_lid(&catalog->addresses,
+					 catalog->ports.items[port].subnet_prefix, peer->lid);
+}
+
+static void catalog_note_world(struct catalog *catalog, uint32_t job, name_id world)
+{
+	struct id_key key = { { TABLE_FIRST_WORLD, job } };
+
+	catalog->several_worlds |= catalog_id(catalog, key, world + 1) != world + 1;
+}
+
+static party_id process_find_party(struct catalog *catalog, process_id id)
+{
+	const struct process *process = &catalog->processes.items[id];
+	struct party party = { .kind = PARTY_JOB_ON_HOST,
+			       .job = process->job,
+			       .host = process->host };
+
+	party.home = catalog_party(catalog, party);
+	if (process->anonymous)
+		return party.home;
+	party.kind = process->rank_known ? PARTY_RANK : PARTY_PROCESS;
+	party.number = process->rank_known ? process->rank : id;
+	party.process = id;
+	if (process->rank_known) {
+		party.world = process->world ?: process->step;
+		catalog_note_world(catalog, process->job, party.world);
+	}
+	return catalog_party(catalog, party);
+}
+
+static bool process_is_selected(const struct catalog *catalog, const struct stream *stream,
+				const Vernier__Process *message)
+{
+	const struct selection *selection = &catalog->selection;
+	const char *step = selection->job ? job_spelling_step(selection->job, stream->header->job) :
+					    NULL;
+
+	if (selection->rank_known && (!message->rank_known || message->rank != selection->rank))
+		return false;
+	return stream->selected && (!step || !strcmp(step, message->step));
+}
+
+/* NULL adds the anonymous process. */
+static process_id catalog_add_process(struct catalog *catalog, const struct stream *stream,
+				      const Vernier__Process *named)
+{
+	static const Vernier__Process nobody = VERNIER__PROCESS__INIT;
+	const Vernier__Process *message = named ?: &nobody;
+	struct names *names = &catalog->names;
+	struct process process = {
+		.job = stream->job,
+		.host = names_add(names, *message->host ? message->host : stream->header->host),
+		.pid = message->pid,
+		.uid = message->uid,
+		.name = names_add(names, message->name),
+		.step = names_add(names, message->step),
+		.world = names_add(names, message->world),
+		.rank_known = message->rank_known,
+		.rank = message->rank_known ? message->rank : 0,
+		.anonymous = !named,
+		.start_ns = message->start_ns,
+	};
+	/* Not by start time, which two recorders round differently. A kernel user has no pid. */
+	process_id id = catalog_intern(catalog, &catalog->processes, process, TABLE_PROCESS,
+				       process.job, process.host, process.pid,
+				       process.pid ? process.step : process.name, process.world,
+				       process.rank, process.rank_known + 2 * process.anonymous);
+	struct process *entry = &catalog->processes.items[id];
+
+	entry->party = entry->party ?: process_find_party(catalog, id);
+	entry->end_ns = max_u64(entry->end_ns, message->end_ns);
+	entry->selected |= process_is_selected(catalog, stream, message);
+	if (named && header_omits(stream->header, "process"))
+		catalog->parties.items[entry->party].folded = true;
+	return id;
+}
+
+static void port_claim(struct catalog *catalog, port_id port, address_id address)
+{
+	addresses_claim(&catalog->addresses, address, port);
+	if (address)
+		catalog->ports.items[port].address = address;
+}
+
+/* NULL adds the unnamed port. */
+static port_id catalog_add_port(struct catalog *catalog, const struct stream *stream,
+				const Vernier__Port *message)
+{
+	struct port port = { .host = names_add(&catalog->names, stream->header->host) };
+
+	if (message) {
+		port.device = names_add(&catalog->names, message->device);
+		port.number = message->number;
+		port.subnet_prefix = message->subnet_prefix;
+	}
+	return catalog_intern(catalog, &catalog->ports, port, TABLE_PORT, port.host, port.device,
+			      port.number);
+}
+
+static int stream_open(struct catalog *catalog, struct stream *stream)
+{
+	const Vernier__Snapshot *snapshot = stream->snapshot;
+	process_id *processes =
+		arena_array(stream->arena, snapshot->n_processes + 1, sizeof(*processes));
+	port_id *ports = arena_array(stream->arena, snapshot->n_ports + 1, sizeof(*ports));
+	struct spool_query query = { .job = catalog->selection.job };
+
+	if (!processes || !ports)
+		return -ENOMEM;
+	stream->job = catalog->jobs.job_of_stream[stream->index];
+	stream->selected = spool_query_matches(&query, stream->header);
+	for (size_t i = 0; i <= snapshot->n_processes; i++)
+		processes[i] =
+			catalog_add_process(catalog, stream, i ? snapshot->processes[i - 1] : NULL);
+	for (size_t i = 0; i <= snapshot->n_ports; i++)
+		ports[i] = catalog_add_port(catalog, stream, i ? snapshot->ports[i - 1] : NULL);
+	stream->processes = processes;
+	stream->ports = ports;
+	return 0;
+}
+
+static bool catalog_failed(const struct catalog *catalog)
+{
+	return catalog->failed || catalog->names.failed || catalog->addresses.failed;
+}
+
+int catalog_walk(struct catalog *catalog, catalog_visit *visit, void *context, struct error *error)
+{
+	int status = 0;
+
+	for (size_t i = 0; !status && i < dump_stream_count(catalog->dump); i++) {
+		struct arena arena = { 0 };
+		struct stream stream = { .index = i,
+					 .header = dump_header(catalog->dump, i),
+					 .arena = &arena };
+		Vernier__Snapshot *snapshot = NULL;
+
+		status = dump_decode(catalog->dump, i, &arena, &snapshot, error);
+		stream.snapshot = snapshot;
+		if (!status && (stream_open(catalog, &stream) || catalog_failed(catalog) ||
+				visit(context, &stream) || catalog_failed(catalog)))
+			status = error_no_memory(error);
+		arena_free(&arena);
+	}
+	return status;
+}
+
+static void port_claim_all(struct catalog *catalog, port_id port, const Vernier__Port *message)
+{
+	struct addresses *addresses = &catalog->addresses;
+
+	for (size_t i = 0; i < message->n_gids; i++)
+		port_claim(catalog, port, addresses_add_gid(addresses, message->gids[i]));
+	/* Downwards, so that the base LID is the one that names the port. */
+	for (uint32_t i = message->lid ? 1U << min_u64(message->lmc, MAX_LMC) : 0; i--;)
+		port_claim(catalog, port,
+			   addresses_add_lid(addresses, message->subnet_prefix, message->lid + i));
+}
+
+static int catalog_add_stream(void *context, const struct stream *stream)
+{
+	const Vernier__Snapshot *snapshot = stream->snapshot;
+	struct catalog *catalog = context;
+
+	catalog->queue_pairs_missing |= stream->header->overflow_queue_pairs ||
+					!dump_stream_whole(catalog->dump, stream->index);
+	for (size_t i = 0; i < snapshot->n_queue_pairs; i++) {
+		const Vernier__QueuePair *message = snapshot->queue_pairs[i];
+		struct queue_pair queue_pair = queue_pair_describe(catalog, stream, message);
+
+		port_claim(catalog, queue_pair.port,
+			   addresses_add_gid(&catalog->addresses, message->gid));
+		if (vector_push(&catalog->queue_pairs, queue_pair))
+			return -ENOMEM;
+	}
+	for (size_t i = 0; i < snapshot->n_ports; i++)
+		port_claim_all(catalog, stream->ports[i + 1], snapshot->ports[i]);
+	return 0;
+}
+
+int catalog_build(struct catalog *catalog, const struct dump *dump,
+		  const struct selection *selection, struct error *error)
+{
+	int status;
+
+	*catalog = (struct catalog){ .dump = dump,
+				     .selection = *selection,
+				     .ids = MAP_OF(struct id_entry) };
+	if (job_list_build(&catalog->jobs, dump) ||
+	    vector_push(&catalog->processes, (struct process){ .anonymous = true }) ||
+	    vector_push(&catalog->ports, (struct port){ 0 }) ||
+	    vector_push(&catalog->parties, (struct party){ .vague = true }))
+		return error_no_memory(error);
+	status = catalog_walk(catalog, catalog_add_stream, catalog, error);
+	if (!status)
+		queue_pairs_index(catalog);
+	return status;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	job_list_free(&catalog->jobs);
+	names_free(&catalog->names);
+	addresses_free(&catalog->addresses);
+	vector_free(&catalog->processes);
+	vector_free(&catalog->ports);
+	vector_free(&catalog->parties);
+	vector_free(&catalog->queue_pairs);
+	vector_free(&catalog->connections);
+	map_free(&catalog->ids);
+}

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Who and what the streams of a dump speak of: processes, ports, addresses and
+ * queue pairs, each once, under numbers that hold across streams. Entry 0 of each
+ * table stands for "unknown". Snapshots are decoded one at a time and not kept.
+ */
+#ifndef ANALYSIS_CATALOG_H
+#define ANALYSIS_CATALOG_H
+
+#include "analysis/address.h"
+#include "analysis/jobs.h"
+#include "analysis/names.h"
+#include "analysis/words.h"
+
+typedef uint32_t process_id;
+typedef uint32_t party_id;
+
+/* A set of Vernier__Coverage, over some queue pairs. */
+enum coverage_bit { SOME_UNOBSERVED = 1 << 0, SOME_PARTIAL = 1 << 1, SOME_FULL = 1 << 2 };
+
+/* What a command asks about. All zero is everything. */
+struct selection {
+	const char *job; /* an id or alias, with or without ".STEP" */
+	Vernier__Layer layer;
+	Vernier__Op op;
+	const char *pattern; /* a name or a path; it takes in the patterns nested there */
+	bool rank_known;
+	uint32_t rank;
+	uint64_t since_ns; /* for faults */
+	uint64_t until_ns;
+};
+
+/* One end of a message, as exactly as it is known. */
+enum party_kind {
+	PARTY_UNKNOWN,
+	PARTY_RANK,
+	PARTY_PROCESS, /* one with no rank */
+	PARTY_JOB_ON_HOST, /* its processes were not told apart */
+	PARTY_HOST, /* it owns the address, and no stream has the queue pair */
+	PARTY_ADDRESS,
+	PARTY_QUEUE_PAIR, /* a number and nothing else */
+	PARTY_OTHER, /* past the recorder's memory bound */
+	PARTY_COLLECTIVE, /* all the members of one */
+};
+
+struct party {
+	enum party_kind kind;
+	bool vague; /* it may be one of the dump's processes, under another name */
+	uint32_t job; /* in jobs.jobs; for the first three known kinds */
+	name_id world;
+	uint32_t number; /* the rank, address_id or queue-pair number */
+	name_id host;
+	process_id process; /* the first that it stands for */
+	party_id home; /* the PARTY_JOB_ON_HOST that it is part of */
+	bool folded; /* a stream left out processes, so it counts as its home */
+};
+
+struct process {
+	uint32_t job;
+	name_id host;
+	uint32_t pid;
+	uint32_t uid;
+	name_id name;
+	name_id step;
+	name_id world;
+	bool rank_known;
+	uint32_t rank;
+	bool anonymous; /* stands in where a record names no process */
+	bool selected;
+	party_id party;
+	uint32_t queue_pair_count;
+	unsigned int coverage; /* enum coverage_bit */
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+struct port {
+	name_id host;
+	name_id device;
+	uint32_t number;
+	uint64_t subnet_prefix;
+	address_id address; /* its LID, else its last GID; 0 where it has claimed none */
+	uint32_t first_queue_pair;
+	uint32_t queue_pair_count;
+};
+
+/* Small, since there may be millions. One that outlived a recorder is here once. */
+struct queue_pair {
+	port_id port;
+	uint32_t number;
+	uint32_t remote_number;
+	address_id remote_address;
+	process_id process;
+	uint8_t coverage; /* Vernier__Coverage */
+	bool older; /* than start_ns: it was there before its recorder */
+	bool destroyed;
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+struct catalog {
+	const struct dump *dump;
+	struct selection selection;
+	struct job_list jobs;
+	struct names names;
+	struct addresses addresses;
+	VECTOR(struct process) processes;
+	VECTOR(struct port) ports;
+	VECTOR(struct party) parties;
+	VECTOR(struct queue_pair) queue_pairs; /* by port, number and start; no entry 0 */
+	VECTOR(uint32_t) connections; /* the resolver's index of those */
+	bool queue_pairs_missing; /* some stream's table is not whole */
+	bool ports_unaddressed; /* some queue pair is on a port with no known address */
+	bool several_worlds; /* in one job */
+	struct map ids;
+	bool failed; /* out of memory: some entry was given 0 */
+};
+
+/* A decoded snapshot, and its references in the catalog's numbers. */
+struct stream {
+	size_t index;
+	uint32_t job;
+	bool selected;
+	const Vernier__Header *header;
+	const Vernier__Snapshot *snapshot;
+	const process_id *processes; /* by reference; [0] is the anonymous one */
+	const port_id *ports; /* by reference; [0] is an unnamed port of the host */
+	struct arena *arena; /* freed after the visit */
+};
+
+typedef int catalog_visit(void *context, const struct stream *stream);
+
+/* Valid until @dump changes. Free @catalog even after a failure. */
+int catalog_build(struct catalog *catalog, const struct dump *dump,
+		  const struct selection *selection, struct error *error);
+void catalog_free(struct catalog *catalog);
+
+/* Call @visit, which returns 0 or -ENOMEM, for each stream in turn. */
+int catalog_walk(struct catalog *catalog, catalog_visit *visit, void *context, struct error *error);
+
+/* The party with @party's kind, vagueness, job, world and number; with its host, unless a rank. */
+party_id catalog_party(struct catalog *catalog, struct party party);
+
+/* The party that traffic of @party is counted under. */
+static inline party_id catalog_counted_party(const struct catalog *catalog, party_id party)
+{
+	return catalog->parties.items[party].folded ? catalog->parties.items[party].home : party;
+}
+
+static inline party_id catalog_process_party(const struct catalog *catalog, process_id process)
+{
+	return catalog_counted_party(catalog, catalog->processes.items[process].party);
+}
+
+static inline const char *catalog_text(const struct catalog *catalog, name_id name)
+{
+	return names_text(&catalog->names, name);
+}
+
+static inline const char *catalog_job_id(const struct catalog *catalog, uint32_t job)
+{
+	return catalog->jobs.jobs.items[job].job->id;
+}
+
+/* The address of @peer, which may be NULL, as seen from @port. */
+address_id catalog_peer_address(struct catalog *catalog, port_id port, const Vernier__Peer *peer);
+
+bool header_omits(const Vernier__Header *header, const char *dimension);
+
+/* NULL for no reference. */
+static inline const Vernier__Peer *stream_peer(const struct stream *stream, uint32_t reference)
+{
+	return reference ? stream->snapshot->peers[reference - 1] : NULL;
+}
+
+#endif

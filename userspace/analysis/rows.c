@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/rows.h"
+
+#include <errno.h>
+
+#include "analysis/order.h"
+#include "analysis/party.h"
+
+/* A tally in the making: of a party, or of all the parties on a host. */
+struct group {
+	uint64_t key;
+	struct tally tally;
+	struct bucket recorded; /* the receives that it recorded itself */
+};
+
+struct ordering {
+	const struct catalog *catalog;
+	enum grouping grouping;
+};
+
+Vernier__Coverage amount_coverage(struct bucket amount, unsigned int coverage)
+{
+	if (coverage == SOME_UNOBSERVED && !amount.count)
+		return VERNIER__COVERAGE__COVERAGE_NONE;
+	return coverage & (SOME_UNOBSERVED | SOME_PARTIAL) ? VERNIER__COVERAGE__COVERAGE_PART :
+							     VERNIER__COVERAGE__COVERAGE_FULL;
+}
+
+static int amount_compare(struct bucket a, struct bucket b)
+{
+	return compare_u64(b.sum, a.sum) ?: compare_u64(b.count, a.count);
+}
+
+static struct group *group_get(struct map *groups, const struct ordering *ordering, party_id party)
+{
+	name_id host = ordering->catalog->parties.items[party].host;
+	uint64_t key = ordering->grouping == GROUP_BY_NODE && host ? (uint64_t)host << 32 : party;
+	struct group *group;
+	bool added;
+
+	group = map_insert(groups, &key, &added);
+	if (group && added)
+		group->tally.key = party;
+	return group;
+}
+
+static int groups_add_flow(struct map *groups, const struct ordering *ordering,
+			   const struct flow *flow)
+{
+	const struct party *destination = &ordering->catalog->parties.items[flow->key.destination];
+	struct group *group;
+
+	if (flow->sent.count || flow->coverage) {
+		group = group_get(groups, ordering, flow->key.source);
+		if (!group)
+			return -ENOMEM;
+		bucket_add(&group->tally.sent, flow->sent);
+		group->tally.peer_count += (flow->sent.count || flow->coverage & SOME_UNOBSERVED) &&
+					   destination->kind != PARTY_COLLECTIVE &&
+					   !destination->vague;
+	}
+	if (destination->kind == PARTY_COLLECTIVE || destination->vague)
+		return 0;
+	group = group_get(groups, ordering, flow->key.destination);
+	if (!group)
+		return -ENOMEM;
+	bucket_add(&group->tally.received, flow->sent);
+	bucket_add(&group->recorded, flow->received);
+	return 0;
+}
+
+static int groups_fill(struct map *groups, const struct ordering *ordering,
+		       const struct traffic *traffic, Vernier__Layer layer)
+{
+	const struct catalog *catalog = ordering->catalog;
+
+	map_for_each(struct flow, flow, &traffic->layers[layer].flows)
+		if (groups_add_flow(groups, ordering, flow))
+			return -ENOMEM;
+	if (layer != VERNIER__LAYER__LAYER_VERBS || !traffic->layers[layer].present)
+		return 0;
+	vector_for_each(process, &catalog->processes) {
+		struct group *group;
+
+		if (!process->selected || !process->coverage)
+			continue;
+		group = group_get(groups, ordering, catalog_counted_party(catalog, process->party));
+		if (!group)
+			return -ENOMEM;
+		group->tally.coverage |= process->coverage;
+	}
+	return 0;
+}
+
+static int rows_by_party(tally_rows *rows, const struct ordering *ordering,
+			 const struct traffic *traffic, Vernier__Layer layer)
+{
+	const struct selection *selection = &ordering->catalog->selection;
+	struct map groups = MAP_OF(struct group);
+	int status = groups_fill(&groups, ordering, traffic, layer);
+
+	map_for_each(struct group, group, &groups) {
+		const struct party *party = &ordering->catalog->parties.items[group->tally.key];
+		struct tally tally = group->tally;
+
+		if (ordering->grouping == GROUP_BY_RANK && selection->rank_known &&
+		    (party->kind != PARTY_RANK || party->number != selection->rank))
+			continue;
+		tally.received = bucket_larger(tally.received, group->recorded);
+		/* Of a party that no stream speaks for, only what reached the others is known. */
+		if (!party->process && party->kind != PARTY_JOB_ON_HOST && !tally.coverage)
+			tally.coverage = SOME_UNOBSERVED;
+		status = status ?: vector_push(rows, tally);
+	}
+	map_free(&groups);
+	return status;
+}
+
+static int tally_compare(const void *left, const void *right, void *context)
+{
+	const struct ordering *ordering = context;
+	const struct catalog *catalog = ordering->catalog;
+	const struct tally *a = left, *b = right;
+	int order = amount_compare(a->sent, b->sent) ?: amount_compare(a->received, b->received);
+	const struct port *ports = catalog->ports.items;
+
+	if (order)
+		return order;
+	if (ordering->grouping == GROUP_BY_PATTERN)
+		return names_compare(&catalog->names, a->key, b->key);
+	if (ordering->grouping == GROUP_BY_RANK)
+		return party_compare(catalog, a->key, b->key);
+	if (ordering->grouping == GROUP_BY_NODE)
+		return names_compare(&catalog->names, catalog->parties.items[a->key].host,
+				     catalog->parties.items[b->key].host) ?:
+			       party_compare(catalog, a->key, b->key);
+	order = names_compare(&catalog->names, ports[a->key].host, ports[b->key].host);
+	order = order ?: names_compare(&catalog->names, ports[a->key].device, ports[b->key].device);
+	return order ?: compare_u64(ports[a->key].number, ports[b->key].number);
+}
+
+int rows_by_group(tally_rows *rows, const struct traffic *traffic, Vernier__Layer layer,
+		  enum grouping grouping)
+{
+	const struct layer_traffic *totals = &traffic->layers[layer];
+	struct ordering ordering = { traffic->catalog, grouping };
+	int status = 0;
+
+	if (grouping == GROUP_BY_RANK || grouping == GROUP_BY_NODE)
+		status = rows_by_party(rows, &ordering, traffic, layer);
+	else
+		map_for_each(struct tally, tally,
+			     grouping == GROUP_BY_PORT ? &totals->ports : &totals->patterns)
+			status = status ?: vector_push(rows, *tally);
+	vector_sort(rows, tally_compare, &ordering);
+	return status;
+}
+
+static int pair_compare(const void *left, const void *right, void *catalog)
+{
+	const struct flow *a = *(const struct flow *const *)left;
+	const struct flow *b = *(const struct flow *const *)right;
+	int order = amount_compare(a->sent, b->sent);
+
+	if (!order && a->key.source != b->key.source)
+		order = party_compare(catalog, a->key.source, b->key.source);
+	return order ?: party_compare(catalog, a->key.destination, b->key.destination);
+}
+
+int rows_by_pair(pair_rows *rows, struct traffic *traffic, Vernier__Layer layer)
+{
+	const struct party *parties = traffic->catalog->parties.items;
+	struct layer_traffic *totals = &traffic->layers[layer];
+
+	map_for_each(struct flow, share, &totals->shares) {
+		struct flow *flow =
+			flows_get(&totals->flows, share->key.source, share->key.destination);
+
+		if (!flow)
+			return -ENOMEM;
+		bucket_add(&flow->sent, share->sent);
+	}
+	map_free(&totals->shares);
+	map_for_each(struct flow, flow, &totals->flows) {
+		if (parties[flow->key.source].kind == PARTY_COLLECTIVE ||
+		    parties[flow->key.destination].kind == PARTY_COLLECTIVE ||
+		    (!flow->sent.count && !(flow->coverage & SOME_UNOBSERVED)))
+			continue;
+		if (vector_push(rows, flow))
+			return -ENOMEM;
+	}
+	vector_sort(rows, pair_compare, traffic->catalog);
+	return 0;
+}
