@@ -2,17 +2,24 @@
 /* vernierctl: find the command, parse its arguments, run it, and exit. */
 #include <errno.h>
 #include <locale.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "core/text.h"
 #include "ctl/command.h"
 
 #define DEFAULT_WIDTH 100
 
 static const struct command *const commands[] = {
-	&command_start,	 &command_stop,	  &command_reload, &command_status,
-	&command_doctor, &command_attach, &command_detach, NULL,
+	&command_start,	     &command_stop,
+	&command_reload,     &command_status,
+	&command_doctor,     &command_job_list,
+	&command_job_show,   &command_job_dump,
+	&command_fault_list, &command_attach,
+	&command_detach,     &command_show,
+	&command_merge,	     NULL,
 };
 
 /* The verb of @command, "" where it has none, or NULL where its object is not @object. */
@@ -120,6 +127,22 @@ static int command_run(const struct command *command, int argc, char **argv)
 	return COMMAND_FAILED;
 }
 
+static void command_suggest(const char *word)
+{
+	for (size_t i = 0; commands[i]; i++) {
+		char object[32];
+
+		snprintf(object, sizeof(object), "%.*s", (int)strcspn(commands[i]->name, " "),
+			 commands[i]->name);
+		if (text_distance(word, object) <= 1) {
+			command_message("unknown command \"%s\"; did you mean \"%s\"?", word,
+					commands[i]->name);
+			return;
+		}
+	}
+	command_message("unknown command \"%s\"; see \"vernierctl --help\"", word);
+}
+
 /* @argv starts at the object and is not empty. */
 static int command_dispatch(int argc, char **argv)
 {
@@ -136,7 +159,7 @@ static int command_dispatch(int argc, char **argv)
 		object_known |= verb != NULL;
 	}
 	if (!object_known) {
-		command_message("unknown command \"%s\"; see \"vernierctl --help\"", argv[0]);
+		command_suggest(argv[0]);
 		return COMMAND_FAILED;
 	}
 	if (argc > 1 && word_is_help(argv[1])) {
@@ -154,6 +177,8 @@ int main(int argc, char **argv)
 	/* The character set alone: numbers and JSON read the same everywhere. */
 	setlocale(LC_CTYPE, "");
 	tzset();
+	/* A file size limit is then an error like a full disk, and leaves no temporary file. */
+	signal(SIGXFSZ, SIG_IGN);
 	if (argc < 2) {
 		usage(stderr, NULL);
 		return COMMAND_FAILED;

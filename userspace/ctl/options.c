@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "ctl/options.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <string.h>
 
 #include "core/config.h"
+#include "core/text.h"
 
 #define LAST_SECOND (UINT64_MAX / NS_PER_SECOND)
 
@@ -109,24 +109,10 @@ const char *arguments_socket(const struct arguments *arguments)
 	return path && *path ? path : CONFIG_DEFAULT_SOCKET;
 }
 
-/* The end of the digits that start @text; NULL where there are none, or too many. */
-static const char *digits_read(const char *text, uint64_t *number)
-{
-	char *end;
-
-	if (!isdigit((unsigned char)*text))
-		return NULL;
-	errno = 0;
-	*number = strtoull(text, &end, 10);
-	return errno ? NULL : end;
-}
-
 int parse_number(const char *what, const char *text, uint64_t min, uint64_t max, uint64_t *number,
 		 struct error *error)
 {
-	const char *end = digits_read(text, number);
-
-	if (end && !*end && *number >= min && *number <= max)
+	if (!text_parse_number(text, number, NULL) && *number >= min && *number <= max)
 		return 0;
 	return error_set(error, -EINVAL, "%s: \"%s\" is not a number from %" PRIu64 " to %" PRIu64,
 			 what, text, min, max);
@@ -148,25 +134,6 @@ int parse_choice(const char *what, const char *text, const char *const *choices,
 			 choices[i]);
 	}
 	return error_set(error, -EINVAL, "%s: \"%s\" is not one of %s", what, text, list);
-}
-
-static bool age_read(const char *text, uint64_t *seconds)
-{
-	static const char units[] = "smhdw";
-	static const uint64_t unit_seconds[] = { 1, 60, 3600, 86400, 604800 };
-
-	*seconds = 0;
-	do {
-		const char *unit;
-		uint64_t count;
-
-		text = digits_read(text, &count);
-		unit = text && *text ? strchr(units, *text++) : NULL;
-		if (!unit || count > LAST_SECOND)
-			return false;
-		*seconds = min_u64(*seconds + count * unit_seconds[unit - units], LAST_SECOND);
-	} while (*text);
-	return true;
 }
 
 /* Turn @fields into a time, in the zone that @zone spells; -1 where either is wrong. */
@@ -215,11 +182,11 @@ static bool calendar_read(const char *text, time_t now, uint64_t *seconds)
 int parse_time(const char *what, const char *text, uint64_t now_ns, uint64_t *time_ns,
 	       struct error *error)
 {
-	uint64_t seconds = 0;
+	uint64_t seconds = 0, age_ns = 0;
 	bool valid;
 
-	if (!strcmp(text, "now") || age_read(text, &seconds)) {
-		*time_ns = now_ns - min_u64(now_ns, seconds * NS_PER_SECOND);
+	if (!strcmp(text, "now") || !text_parse_duration(text, &age_ns, NULL)) {
+		*time_ns = now_ns - min_u64(now_ns, age_ns);
 		return 0;
 	}
 	if (*text == '@')

@@ -54,7 +54,7 @@ int parse_choice(const char *what, const char *text, const char *const *choices,
 		 struct error *error);
 
 /*
- * Read "now", an age such as "2h" or "1h30m", "@SECONDS", "HH:MM[:SS]" of today,
+ * Read "now", an age such as "2h" or "1.5d", "@SECONDS", "HH:MM[:SS]" of today,
  * or "YYYY-MM-DD[THH:MM[:SS]]". Times are local unless "Z", " UTC" or "+HH:MM" follows.
  */
 int parse_time(const char *what, const char *text, uint64_t now_ns, uint64_t *time_ns,

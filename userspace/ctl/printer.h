@@ -59,7 +59,8 @@ struct printer {
 	unsigned int hidden_depth; /* groups entered that this form leaves out */
 	uint64_t lists; /* bit n: the group at depth n is a list */
 	struct table table;
-	size_t row_count;
+	size_t row_count; /* in this section */
+	size_t omitted_count;
 	VECTOR(struct value) cells; /* formatted, for the columns that have a title */
 	struct arena arena;
 	bool out_of_memory;
@@ -100,6 +101,9 @@ void print_newline(struct printer *printer);
 void print_table(struct printer *printer, const struct table *table);
 void print_row(struct printer *printer, const struct value *values);
 void print_table_end(struct printer *printer);
+
+/* Let --top count afresh, so that each part of a table is cut by itself. */
+void print_table_section(struct printer *printer);
 
 /* Count the next row and return true, if it would be cut: that saves working out its values. */
 bool print_row_skipped(struct printer *printer);

@@ -12,7 +12,7 @@ void print_table(struct printer *printer, const struct table *table)
 {
 	assert(table->column_count <= TABLE_MAX_COLUMNS);
 	printer->table = *table;
-	printer->row_count = 0;
+	printer->row_count = printer->omitted_count = 0;
 	print_list(printer, table->key, NULL);
 }
 
@@ -21,13 +21,18 @@ static size_t table_limit(const struct printer *printer)
 	return printer->top && !printer->table.uncut ? printer->top : SIZE_MAX;
 }
 
+void print_table_section(struct printer *printer)
+{
+	printer->row_count = 0;
+}
+
 bool print_row_skipped(struct printer *printer)
 {
 	bool wanted = printer->json ? printer->table.key : printer->table.title;
 
 	if (wanted && printer->row_count < table_limit(printer))
 		return false;
-	printer->row_count++;
+	printer->omitted_count++;
 	return true;
 }
 
@@ -139,7 +144,7 @@ static void table_write_text(struct printer *printer)
 	print_space(printer);
 	if (*table->title)
 		print_line(printer, STYLE_BOLD, "%s", table->title);
-	if (!printer->row_count) {
+	if (!printer->cells.count) {
 		print_line(printer, STYLE_PLAIN, "%s%s", *table->title ? "  " : "", table->empty);
 		return;
 	}
@@ -155,7 +160,7 @@ static void table_write_text(struct printer *printer)
 void print_table_end(struct printer *printer)
 {
 	const struct table *table = &printer->table;
-	size_t omitted = printer->row_count - min_u64(printer->row_count, table_limit(printer));
+	size_t omitted = printer->omitted_count;
 	char key[64];
 
 	print_end(printer);
@@ -163,7 +168,7 @@ void print_table_end(struct printer *printer)
 		snprintf(key, sizeof(key), "%s_omitted", table->key);
 		print_field(printer, key, NULL, value_count(omitted));
 	}
-	if (!printer->json && table->title && (printer->row_count || table->empty) &&
+	if (!printer->json && table->title && (printer->cells.count || table->empty) &&
 	    !printer->out_of_memory) {
 		table_write_text(printer);
 		if (omitted)

@@ -2,54 +2,36 @@
 #include "ctl/text.h"
 
 #include <langinfo.h>
-#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
-#define REPLACEMENT_CHARACTER 0xfffd
+#include "core/text.h"
 
 bool text_is_unicode(void)
 {
 	return !strcmp(nl_langinfo(CODESET), "UTF-8");
 }
 
-/*
- * The length of the character at @text, or 0 where it is not UTF-8. mbrtowc()
- * will not do: dumps and JSON are UTF-8 whatever the locale is.
- */
-static size_t character_read(const char *text, uint32_t *code)
+/* The columns of the character that starts @text, and its @length; -1 where it must be escaped. */
+static int character_measure(const char *text, size_t *length)
 {
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	unsigned char lead = (unsigned char)*text;
-	size_t length = 0;
+	mbstate_t state = { 0 };
+	wchar_t code;
 
-	while (length < 8 && lead & (0x80 >> length))
-		length++;
-	*code = lead & (0x7f >> length);
-	if (!length)
-		return 1;
-	if (length == 1 || length > 4)
-		return 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (text[i] & 0x3f);
-	}
-	if (*code < smallest[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
-		return 0;
-	return length;
-}
-
-/* Its columns, or -1 where it must be escaped. */
-static int character_width(uint32_t code)
-{
-	if (code < 0xa0)
-		return code >= ' ' && code <= '~' ? 1 : -1;
+	*length = 1;
+	if (!(*text & 0x80))
+		return *text >= ' ' && *text <= '~' ? 1 : -1;
+	if (!text_is_unicode())
+		return -1;
+	*length = mbrtowc(&code, text, strnlen(text, MB_CUR_MAX), &state);
+	if (*length > MB_CUR_MAX)
+		return -1;
 	/* These break the line, hide, or turn the direction of writing. */
 	if (code == 0x61c || (code >= 0x200b && code <= 0x200f) ||
 	    (code >= 0x2028 && code <= 0x202e) || (code >= 0x2060 && code <= 0x206f))
 		return -1;
-	return text_is_unicode() ? wcwidth((wchar_t)code) : -1;
+	return wcwidth(code);
 }
 
 size_t text_write(FILE *stream, const char *text)
@@ -57,9 +39,8 @@ size_t text_write(FILE *stream, const char *text)
 	size_t columns = 0;
 
 	while (*text) {
-		uint32_t code;
-		size_t length = character_read(text, &code);
-		int width = length ? character_width(code) : -1;
+		size_t length;
+		int width = character_measure(text, &length);
 
 		if (stream && width < 0)
 			fprintf(stream, "\\x%02x", (unsigned char)*text);
@@ -74,22 +55,16 @@ size_t text_write(FILE *stream, const char *text)
 void text_write_json(FILE *stream, const char *text)
 {
 	putc_unlocked('"', stream);
-	while (*text) {
-		uint32_t code;
-		size_t length = character_read(text, &code);
-
-		if (!length)
-			code = REPLACEMENT_CHARACTER;
-		if (code == '"' || code == '\\')
-			fprintf(stream, "\\%c", (int)code);
-		else if (code >= ' ' && code <= '~')
-			putc_unlocked((int)code, stream);
-		else if (code <= 0xffff)
-			fprintf(stream, "\\u%04x", code);
-		else
-			fprintf(stream, "\\u%04x\\u%04x", 0xd800 + ((code - 0x10000) >> 10),
-				0xdc00 + (code & 0x3ff));
-		text += length ?: 1;
+	for (;;) {
+		for (const char *end = text + text_clean_length(text); text < end; text++) {
+			if (*text == '"' || *text == '\\')
+				putc_unlocked('\\', stream);
+			putc_unlocked(*text, stream);
+		}
+		if (!*text)
+			break;
+		fprintf(stream, "\\u%04x", *text & 0x80 ? 0xfffd : *text);
+		text++;
 	}
 	putc_unlocked('"', stream);
 }

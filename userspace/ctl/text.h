@@ -15,7 +15,7 @@ bool text_is_unicode(void);
  */
 size_t text_write(FILE *stream, const char *text);
 
-/* Write a JSON string, in ASCII. What is not UTF-8 becomes U+FFFD. */
+/* Write a JSON string. ASCII controls are escaped, and other unsafe bytes become U+FFFD. */
 void text_write_json(FILE *stream, const char *text);
 
 #endif

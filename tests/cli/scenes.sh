@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# Snapshots for make_dump, and a scratch directory, for the tests of the reading commands.
+
+export TZ=UTC LC_ALL=C
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# check_json NAME EXPECTED FILTER ARGUMENT...: vernierctl's JSON, through jq.
+check_json() {
+	check_equal "$1" "$2" "$(vernierctl "${@:4}" --json 2>&1 | jq -c "$3" 2>&1)"
+}
+
+# scene_end JOB RANK PEER COVERAGE [FIELDS [HEADER_FIELDS]]: a rank on nodeRANK, connected to PEER.
+scene_end() {
+	cat <<-END
+		header { host node$2 job { id $1 scheduler slurm uid 1000 name lmp }
+			sources { source module layer verbs } ${6-} }
+		ports { device mlx5_0 number 1 gids 10.0.0.$2 }
+		processes { pid $((100 + $2)) name lmp step 0 rank_known 1 rank $2 }
+		peers { gid 10.0.0.$3 qp_number $((20 + $3)) }
+		queue_pairs { process 1 port 1 peer 1 number $((20 + $2)) type RC state RTS
+			gid 10.0.0.$2 created_ns 1001s coverage $4 }
+		${5-} ;
+	END
+}
+
+# scene_series OP SIZES [FIELDS]: traffic on the queue pair of scene_end.
+scene_series() {
+	local direction=outbound
+	[ "$1" != recv ] || direction=inbound
+	echo "series { process 1 port 1 peer 1 layer verbs op $1 direction $direction sizes $2 ${3-} }"
+}
+
+# scene_grid X Y Z: a periodic grid with one rank a host, each with a queue pair to its 26
+# neighbours. It sends 10 messages to each: of 64 KiB by a face, 1 KiB by an edge, 16 by a corner.
+scene_grid() {
+	awk -v X="$1" -v Y="$2" -v Z="$3" '
+	function address(r) { return "10." int(r / 65536) "." int(r / 256) % 256 "." r % 256 }
+	BEGIN {
+		for (r = 0; r < X * Y * Z; r++) {
+			print "header { host n" r " job { id 26 } } ports { device mlx5_0 number 1 gids", address(r), "}"
+			print "processes { pid 7 rank_known 1 rank", r, "}"
+			for (d = p = 0; d < 27; d++) {
+				if (d == 13) continue
+				i = d % 3 - 1; j = int(d / 3) % 3 - 1; k = int(d / 9) - 1
+				peer = (r + i + X) % X + (int(r / X) + j + Y) % Y * X + (int(r / X / Y) + k + Z) % Z * X * Y
+				size = 2 ^ (22 - 6 * (i * i + j * j + k * k))
+				ends = "process 1 port 1 peer " ++p
+				print "peers { gid", address(peer), "qp_number", 126 - d, "}"
+				print "queue_pairs {", ends, "number", 100 + d, "type RC state RTS gid", address(r), "created_ns 1001s coverage full }"
+				print "series {", ends, "layer verbs op send direction outbound sizes 10x" size, "}"
+				print "series {", ends, "layer verbs op recv direction inbound sizes 10x" size, "}"
+			}
+			print ";"
+		}
+	}'
+}

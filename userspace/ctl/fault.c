@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+#include "ctl/command.h"
+#include "ctl/reading.h"
+#include "ctl/view.h"
+
+/* How long before a fault its far end may have gone. */
+#define FAR_END_LEAD_NS (300 * NS_PER_SECOND)
+
+static const struct command_option option_job = { "job", 0, "JOB", "only the faults of JOB" };
+
+/* The time in which to look for the far ends that @faults lack. Returns false if they lack none. */
+static bool far_end_window(const struct faults *faults, struct spool_query *window)
+{
+	*window = (struct spool_query){ 0 };
+	vector_for_each(fault, &faults->list) {
+		if (!fault->remote.qp_number || fault->remote.process)
+			continue;
+		if (!window->until_ns)
+			window->since_ns =
+				fault->time_ns - min_u64(fault->time_ns, FAR_END_LEAD_NS);
+		window->until_ns = fault->time_ns;
+	}
+	return window->until_ns;
+}
+
+static int fault_list_run(const struct arguments *arguments, struct printer *printer,
+			  struct error *error)
+{
+	struct summary summary = { 0 };
+	struct selection selection;
+	struct spool_query query;
+	struct dump *dump = NULL;
+	int status;
+
+	status = reading_parse_query(arguments, arguments_value(arguments, &option_job), &query,
+				     error);
+	selection = (struct selection){ .job = query.job,
+					.since_ns = query.since_ns,
+					.until_ns = query.until_ns };
+	status = status ?: reading_load_jobs(arguments, &query, 0, &dump, error);
+	status = status ?: summary_build(&summary, dump, &selection, SUMMARY_FAULTS, error);
+	/* A far end can be in another job, such as a storage target, or before --since. */
+	if (!status && (query.job || query.since_ns) && far_end_window(&summary.faults, &query)) {
+		summary_free(&summary);
+		/* What other jobs' dumps lack must not hide these faults. */
+		if (reading_load_jobs(arguments, &query, 0, &dump, error))
+			command_message("warning: some far ends stay unknown: %s", error->text);
+		status = summary_build(&summary, dump, &selection, SUMMARY_FAULTS, error);
+	}
+	if (!status)
+		view_faults(printer, &summary, "");
+	summary_free(&summary);
+	dump_free(dump);
+	return status;
+}
+
+const struct command command_fault_list = {
+	.name = "fault list",
+	.summary = "list failed queue pairs, ports and adapters",
+	.description =
+		"Faults are in time order, one for each failed queue pair. Naming the process\n"
+		"at a far end takes that host's dump, which a shared spool has.\n",
+	.example = "vernierctl fault list --since 2h\n"
+		   "vernierctl fault list --job 4711 --spool /shared/vernier --json",
+	.options = { &option_job, JOB_OPTIONS, &option_top, &option_json },
+	.run = fault_list_run,
+};

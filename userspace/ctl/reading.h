@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* Where the reading commands get their dumps, and where they put them. */
+#ifndef CTL_READING_H
+#define CTL_READING_H
+
+#include "core/spool.h"
+#include "ctl/options.h"
+
+extern const struct command_option option_salvage;
+extern const struct command_option option_spool;
+extern const struct command_option option_since;
+extern const struct command_option option_until;
+
+/* The options of a command that asks the daemon or a spool. */
+#define JOB_OPTIONS &option_spool, &option_socket, &option_since, &option_until, &option_salvage
+
+/* The caller frees *@dump, also after a failure. These warn of what --salvage passed over. */
+int reading_load_operands(const struct arguments *arguments, struct dump **dump,
+			  struct error *error);
+
+/*
+ * Add the streams that match @query to *@dump, which may be NULL, from --spool or
+ * else the daemon. It is an error if @query names a job that is not there.
+ */
+int reading_load_jobs(const struct arguments *arguments, const struct spool_query *query,
+		      unsigned int dump_flags, struct dump **dump, struct error *error);
+
+/* Fill @query from --since, --until and @job, which may be NULL. */
+int reading_parse_query(const struct arguments *arguments, const char *job,
+			struct spool_query *query, struct error *error);
+
+/* Write @dump to @path, or for "-" to standard output unless that is a terminal. */
+int reading_save(const struct dump *dump, const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+
+#include "ctl/command.h"
+#include "ctl/reading.h"
+#include "ctl/view.h"
+
+enum show_by { BY_NOTHING, BY_PAIR, BY_RANK, BY_NODE, BY_PORT, BY_OP, BY_PATTERN, BY_SIZE };
+
+static const char *const by_words[] = {
+	NULL, "pair", "rank", "node", "port", "op", "pattern", "size",
+};
+
+/* The dimension without which a table cannot be whole. */
+static const char *const by_dimensions[ARRAY_SIZE(by_words)] = {
+	[BY_PAIR] = "peer", [BY_RANK] = "process",    [BY_PORT] = "port",
+	[BY_OP] = "op",	    [BY_PATTERN] = "pattern",
+};
+
+static const struct command_option option_by = {
+	"by", 0, "WHAT", "one table, by pair, rank, node, port, op, pattern or size"
+};
+static const struct command_option option_layer = { "layer", 0, "LAYER",
+						    "only verbs, mpi or shmem" };
+static const struct command_option option_op = {
+	"op", 0, "OP", "only send, write, read, atomic, recv or collective"
+};
+static const struct command_option option_pattern = { "pattern", 0, "NAME",
+						      "only this pattern and those nested in it" };
+static const struct command_option option_rank = { "rank", 0, "RANK",
+						   "only what this rank sent and received" };
+
+/* The position of @option's value among @words; 0 where it was not given. */
+static int option_choose(const struct arguments *arguments, const struct command_option *option,
+			 const char *const *words, size_t count, struct error *error)
+{
+	const char *text = arguments_value(arguments, option);
+	char what[32];
+
+	snprintf(what, sizeof(what), "--%s", option->name);
+	return text ? parse_choice(what, text, words, count, error) : 0;
+}
+
+static int selection_parse(struct selection *selection, const struct arguments *arguments,
+			   struct error *error)
+{
+	int layer = option_choose(arguments, &option_layer, layer_words, LAYER_COUNT, error);
+	int op = option_choose(arguments, &option_op, op_words, OP_COUNT, error);
+	const char *rank_text = arguments_value(arguments, &option_rank);
+	uint64_t rank = 0;
+
+	if (layer < 0 || op < 0 ||
+	    (rank_text && parse_number("--rank", rank_text, 0, UINT32_MAX, &rank, error)))
+		return -EINVAL;
+	*selection = (struct selection){ .layer = (Vernier__Layer)layer,
+					 .op = (Vernier__Op)op,
+					 .pattern = arguments_value(arguments, &option_pattern),
+					 .rank_known = rank_text,
+					 .rank = (uint32_t)rank };
+	return 0;
+}
+
+/* A mistyped rank or pattern must not read as silence. */
+static int selection_check(const struct summary *summary, struct error *error)
+{
+	const struct selection *selection = &summary->catalog.selection;
+	bool found = false;
+
+	vector_for_each(process, &summary->catalog.processes)
+		found |= process->selected;
+	if (selection->rank_known && !found)
+		return error_set(error, -ENOENT, "no process has rank %u; --by rank lists them",
+				 selection->rank);
+	if (selection->pattern && !summary->traffic.pattern_found)
+		return error_set(error, -ENOENT, "no pattern \"%s\"; --by pattern lists them",
+				 selection->pattern);
+	return 0;
+}
+
+static int show_table(struct printer *printer, struct summary *summary, enum show_by by)
+{
+	switch (by) {
+	case BY_PAIR:
+		return view_pairs(printer, summary, "rows", "", false);
+	case BY_RANK:
+		return view_tallies(printer, summary, GROUP_BY_RANK);
+	case BY_NODE:
+		return view_tallies(printer, summary, GROUP_BY_NODE);
+	case BY_PORT:
+		return view_tallies(printer, summary, GROUP_BY_PORT);
+	case BY_PATTERN:
+		return view_tallies(printer, summary, GROUP_BY_PATTERN);
+	case BY_OP:
+		view_operations(printer, summary, "rows", "");
+		return 0;
+	default:
+		view_sizes(printer, summary);
+		return 0;
+	}
+}
+
+static int show_overview(struct printer *printer, struct summary *summary)
+{
+	const struct job_list *list = &summary->catalog.jobs;
+
+	if (list->jobs.count == 1 && !printer->json)
+		view_job(printer, &list->jobs.items[0], NULL);
+	else if (view_jobs(printer, list, "Jobs"))
+		return -ENOMEM;
+	view_totals(printer, summary);
+	view_caveats(printer, summary, NULL);
+	view_histograms(printer, summary);
+	if (view_pairs(printer, summary, "pairs", "Pairs", true))
+		return -ENOMEM;
+	if (summary->parts & SUMMARY_DETAILS) {
+		view_connections(printer, summary);
+		view_counters(printer, summary);
+	}
+	if (summary->faults.list.count || printer->json)
+		view_faults(printer, summary, "Faults");
+	return 0;
+}
+
+static int show_print(struct printer *printer, struct summary *summary, enum show_by by,
+		      struct error *error)
+{
+	if (by == BY_SIZE && summary->traffic.sizes_clash)
+		return error_set(
+			error, -EINVAL,
+			"these dumps have no size buckets in common; show them one by one");
+	if (by ? show_table(printer, summary, by) : show_overview(printer, summary))
+		return error_no_memory(error);
+	if (by) {
+		view_totals(printer, summary);
+		view_caveats(printer, summary, by_dimensions[by]);
+	}
+	return 0;
+}
+
+static int show_run(const struct arguments *arguments, struct printer *printer, struct error *error)
+{
+	int by = option_choose(arguments, &option_by, by_words, ARRAY_SIZE(by_words), error);
+	unsigned int parts = SUMMARY_TRAFFIC |
+			     (by ? 0 : SUMMARY_FAULTS | SUMMARY_DETAILS_IF_UNOBSERVED);
+	struct summary summary = { 0 };
+	struct selection selection;
+	struct dump *dump = NULL;
+	int status = by < 0 ? by : selection_parse(&selection, arguments, error);
+
+	status = status ?: reading_load_operands(arguments, &dump, error);
+	status = status ?: summary_build(&summary, dump, &selection, parts, error);
+	status = status ?: selection_check(&summary, error);
+	status = status ?: show_print(printer, &summary, (enum show_by)by, error);
+	summary_free(&summary);
+	dump_free(dump);
+	return status;
+}
+
+const struct command command_show = {
+	.name = "show",
+	.operands = "DUMP...",
+	.min_operands = 1,
+	.max_operands = OPERANDS_UNLIMITED,
+	.summary = "show the traffic in dumps",
+	.description =
+		"A DUMP is a file, a directory of them, or - for standard input; several are\n"
+		"merged. Without --by you get a summary, histograms and the pair matrix.\n",
+	.example = "vernierctl show /var/spool/vernier/4711\n"
+		   "vernierctl show 4711.vernier --by pair --layer verbs --op send --json",
+	.options = { &option_by, &option_layer, &option_op, &option_pattern, &option_rank,
+		     &option_salvage, &option_top, &option_json },
+	.run = show_run,
+};
