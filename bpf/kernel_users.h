@@ -67,8 +67,7 @@ int BPF_KPROBE(kernel_poll, const struct ib_cq *cq, int room, const struct ib_wc
 {
 	struct call call = { .object = cq, .data = completions };
 
-	if (!call_begin(ctx, &call))
-		lose_messages(1);
+	call_begin(ctx, &call);
 	return 0;
 }
 

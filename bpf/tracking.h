@@ -28,13 +28,6 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } devices SEC(".maps");
 
-/* The arguments of a call, kept for the probe on its return. */
-struct call {
-	const void *object;
-	const void *data;
-	__u64 detail;
-};
-
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 4096);
@@ -73,11 +66,16 @@ static __always_inline void lose_messages(__u64 count)
 #define RETURN_ADDRESS_BYTES 0
 #endif
 
-static __always_inline bool call_begin(struct pt_regs *registers, const struct call *call)
+static __always_inline void call_begin(struct pt_regs *registers, struct call *call)
 {
 	__u64 key = PT_REGS_SP(registers) + RETURN_ADDRESS_BYTES;
 
-	return !bpf_map_update_elem(&calls, &key, call, BPF_ANY);
+	call->begun_ns = bpf_ktime_get_ns();
+	if (!bpf_map_update_elem(&calls, &key, call, BPF_NOEXIST))
+		return;
+	/* Either an earlier call from here never reached call_end(), or this one will not. */
+	lose_events(&losses.missed_returns, 1);
+	bpf_map_update_elem(&calls, &key, call, BPF_EXIST);
 }
 
 static __always_inline bool call_end(struct pt_regs *registers, struct call *call)

@@ -130,10 +130,6 @@ static __always_inline void tracked_remove(struct tracked_qp *tracked, const str
 {
 	struct tracked_key key = tracked_key_of(qp);
 
-	/* The kernel has only so many return probes, and does not say when it ran out. */
-	if (tracked->changes_begun != tracked->changes_ended)
-		lose_events(&losses.missed_returns,
-			    tracked->changes_begun - tracked->changes_ended);
 	tracked_report(tracked, VERNIER_EVENT_QP_DESTROY);
 	bpf_map_delete_elem(&queue_pairs, &key);
 }
@@ -229,13 +225,13 @@ int BPF_KPROBE(qp_modify, const struct ib_qp *qp, const struct ib_qp_attr *attri
 			tracked_publish(tracked, qp);
 		}
 	}
+	call_begin(ctx, &call);
 	if (!tracked)
 		return 0;
 	/* Now and not on return: the queues are flushed in between. */
 	if ((mask & IB_QP_STATE) && BPF_CORE_READ(attributes, qp_state) == IB_QPS_ERR)
 		tracked->closing = true;
-	__sync_fetch_and_add(&tracked->changes_begun, 1);
-	call_begin(ctx, &call);
+	__sync_fetch_and_add(&tracked->changes, 1);
 	return 0;
 }
 
@@ -250,7 +246,7 @@ int BPF_KRETPROBE(qp_modified, int status)
 	tracked = tracked_find(call.object);
 	if (!tracked)
 		return 0;
-	__sync_fetch_and_add(&tracked->changes_ended, 1);
+	__sync_fetch_and_add(&tracked->changes, 1);
 	if (status)
 		return 0;
 	attributes_read(call.object, call.data, call.detail, &tracked->event);
@@ -273,9 +269,7 @@ int BPF_KPROBE(qp_query, const struct ib_qp *handle, const struct ib_qp_attr *at
 	const struct tracked_qp *tracked = tracked_find(call.object);
 
 	if (tracked)
-		call.detail = tracked->changes_ended;
-	else if (!qp_wanted(call.object))
-		return 0;
+		call.detail = tracked->changes;
 	call_begin(ctx, &call);
 	return 0;
 }
@@ -310,21 +304,23 @@ int BPF_KRETPROBE(qp_queried, int status)
 	broken = BPF_CORE_READ(attributes, qp_state) >= IB_QPS_SQE;
 	tracked = tracked_find(qp);
 	if (!tracked) {
-		tracked = tracked_add(qp);
+		tracked = qp_wanted(qp) ? tracked_add(qp) : NULL;
 		if (!tracked)
 			return 0;
 		tracked->event.flags |= VERNIER_EVENT_EXISTING;
 		tracked->closing = broken;
 	}
+	/* The answer may be out of date. */
+	if (tracked->changes != call.detail)
+		return 0;
 
 	news = query_news(&tracked->event, attributes);
 	attributes_read(qp, attributes, news, &tracked->event);
 	if (news || tracked->counting != tracked_countable(tracked))
 		tracked_publish(tracked, qp);
 
-	/* The answer is stale if a change overlapped. iWARP closes in order through this state. */
-	if (broken && !tracked->closing && tracked->changes_begun == call.detail &&
-	    BPF_CORE_READ(qp, device, node_type) != RDMA_NODE_RNIC)
+	/* iWARP closes in order through the error state. */
+	if (broken && !tracked->closing && BPF_CORE_READ(qp, device, node_type) != RDMA_NODE_RNIC)
 		tracked_fail(tracked, 0, 0, 0);
 	return 0;
 }

@@ -26,6 +26,17 @@ struct verbs_losses {
 	__u64 recovered_messages; /* missed by a probe and found afterwards: no loss */
 };
 
+/*
+ * Values of the map "calls": arguments, kept for the probe on the call's return. The
+ * kernel has only so many return probes, and an entry that stays shows that it ran out.
+ */
+struct call {
+	const void *object;
+	const void *data;
+	__u64 detail;
+	__u64 begun_ns;
+};
+
 /* A user's completion names its queue pair only by number. */
 struct tracked_key {
 	__u64 device_address;
@@ -49,8 +60,7 @@ struct tracked_qp {
 	/* All that is known, as a QP_NEW. The entry is being filled while qp_id is 0. */
 	struct vernier_event event;
 	__u64 address;
-	__u32 changes_begun;
-	__u32 changes_ended;
+	__u32 changes; /* rises as each one begins and as it ends */
 	/* The first error: VERNIER_EVENT_HAS_STATUS, _HAS_ASYNC and the like, and their fields. */
 	__u32 error_flags;
 	__u32 error_code;

@@ -11,6 +11,7 @@
 #include "daemon/source_bpf_hooks.h"
 
 #define MODULE_CHECK_INTERVAL_NS (500 * NS_PER_MS)
+#define CALL_LIMIT_NS (120 * NS_PER_SECOND)
 #define TABLE_BATCH 256
 
 struct verbs_source {
@@ -22,6 +23,8 @@ struct verbs_source {
 	struct bpf_ring messages;
 	bool events_held_up; /* a QP_NEW may be waiting, and so must its messages */
 	uint64_t module_check_due_ns;
+	uint64_t call_sweep_due_ns;
+	uint64_t calls_swept;
 	uint64_t events_repeated; /* by adopt() */
 	uint64_t events_withheld; /* of devices that are not wanted */
 };
@@ -129,6 +132,25 @@ static void event_deliver(void *context, const struct vernier_event *event)
 	self->source.sink.event(self->source.sink.context, event);
 }
 
+/* Count and forget the calls whose return was missed, so that they cannot fill the map. */
+static void calls_sweep(struct verbs_source *self, uint64_t now_ns)
+{
+	const struct bpf_map *calls = self->shared->maps.calls;
+	int fd = bpf_map__fd(calls);
+	uint64_t key, next;
+	int status = bpf_map_get_next_key(fd, NULL, &next);
+
+	for (uint32_t left = bpf_map__max_entries(calls); left && !status; left--) {
+		struct call call;
+
+		key = next;
+		status = bpf_map_get_next_key(fd, &key, &next);
+		if (!bpf_map_lookup_elem(fd, &key, &call) &&
+		    call.begun_ns + CALL_LIMIT_NS < now_ns && !bpf_map_delete_elem(fd, &key))
+			self->calls_swept++;
+	}
+}
+
 static void verbs_drain_events(struct source *source)
 {
 	struct verbs_source *self = verbs_source_of(source);
@@ -140,6 +162,10 @@ static void verbs_drain_events(struct source *source)
 		self->module_check_due_ns = now_ns + MODULE_CHECK_INTERVAL_NS;
 		/* describe() shows a hook that fails. */
 		verbs_hooks_update(self->hooks, NULL);
+	}
+	if (now_ns >= self->call_sweep_due_ns) {
+		self->call_sweep_due_ns = now_ns + CALL_LIMIT_NS;
+		calls_sweep(self, now_ns);
 	}
 }
 
@@ -241,7 +267,8 @@ static void verbs_count(struct source *source, struct source_counts *counts)
 
 	verbs_hooks_count_misses(self->hooks, counts);
 	bpf_counters_add(self->shared->maps.ring_counters, counts);
-	counts->events_made += self->events_repeated - self->events_withheld;
+	counts->events_made += self->calls_swept + self->events_repeated - self->events_withheld;
+	counts->events_dropped += self->calls_swept;
 }
 
 static uint64_t difference_or_zero(uint64_t total, uint64_t part)
@@ -266,7 +293,7 @@ static void verbs_describe(struct source *source, struct json_object *status)
 			   difference_or_zero(rings.events_dropped,
 					      losses.table_full + losses.missed_returns));
 	bpf_describe_drops(status, "missed_probes",
-			   losses.missed_messages + losses.missed_returns +
+			   losses.missed_messages + losses.missed_returns + self->calls_swept +
 				   skipped.messages_dropped + skipped.events_dropped);
 	bpf_describe_drops(status, "table_full", losses.table_full);
 	json_object_object_add(status, "recovered_messages",
