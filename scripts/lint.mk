@@ -1,14 +1,48 @@
 # SPDX-License-Identifier: MIT
-# Formatting, linters and type checks. FILES narrows "format" and "tidy" to some files.
+# Formatting, linters and type checks. FILES narrows the C linters to some files.
 
 FILES ?= $(shell find include kmod bpf userspace tests -name '*.[ch]')
-TIDY_FILES = $(filter-out kmod/% bpf/%,$(filter %.c,$(FILES)))
+TIDY_STAMPS = $(patsubst %,build/tidy/%.ok,$(filter-out kmod/%,$(filter %.c,$(FILES))))
+SCRIPTS = .ci/run $(shell find scripts tests packaging -name '*.sh')
+LINTERS := format-check tidy checkpatch shellcheck layers manpages
 
-.PHONY: format tidy
+.PHONY: format lint typecheck $(LINTERS)
 
 format: ## Format the C sources
 	$(Q)clang-format -i $(FILES)
 
-tidy: $(PROTO).h $(SKELETONS) $(KERNEL_TOOLS)/release ## Run clang-tidy
-	$(Q)printf '%s\n' $(TIDY_FILES) | xargs -P "$$(nproc)" -I {} \
-		clang-tidy --quiet {} -- -std=gnu11 -fno-caret-diagnostics $(ALL_CPPFLAGS) $(TEST_CPPFLAGS)
+lint: $(LINTERS) ## Run clang-format, clang-tidy, checkpatch, shellcheck and the include check
+
+format-check:
+	$(Q)clang-format --dry-run --Werror $(FILES)
+
+tidy: $(TIDY_STAMPS)
+
+TIDY_FLAGS = -std=gnu11 $(ALL_CPPFLAGS) $(TEST_CPPFLAGS)
+build/tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
+build/tidy/%.ok: % .clang-tidy | $(PROTO).h $(SKELETONS) $(KERNEL_TOOLS)/release
+	$(say) TIDY $<
+	$(Q)mkdir -p $(@D)
+	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	$(Q)$(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	$(Q)touch $@
+
+checkpatch: $(KERNEL_TOOLS)/release
+	$(Q)$(KERNEL_TOOLS)/scripts/checkpatch.pl --no-tree --terse --no-summary --show-types \
+		--file kmod/*.[ch] $(addprefix include/vernier/,event.h module.h ring.h)
+
+shellcheck:
+	$(Q)shellcheck -x $(SCRIPTS)
+
+layers:
+	$(Q)scripts/layers.sh
+
+manpages:
+	$(Q)! groff -man -ww -z Documentation/*.[1-8] 2>&1 | grep .
+
+typecheck: $(PROTO).h $(SKELETONS) $(SERIES:%=build/kernels/%/release) ## Check with -Werror, and the module with sparse
+	$(say) CHECK userspace
+	$(Q)for compiler in $(CC) $(CLANG); do \
+		$$compiler $(ALL_CPPFLAGS) $(ALL_CFLAGS) -Werror -fsyntax-only userspace/*/*.c || exit; \
+	done
+	$(Q)$(MAKE) lab-modules KBUILD_OPTIONS='W=1 C=2 KCFLAGS=-Werror CF=-Wsparse-error'

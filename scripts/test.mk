@@ -55,3 +55,41 @@ lab-modules: $(SERIES:%=build/kernels/%/release) ## Build the module for the lab
 	$(Q)for series in $(SERIES); do \
 		$(MAKE) module KDIR=build/kernels/$$series/headers || exit; \
 	done
+
+.PHONY: setup check test lab-programs demo bench fuzz
+
+# Setting up comes before reading what the build needs, so it takes a second make.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+ALL_TESTS := $(UNIT_TESTS) $(wildcard tests/cli/*_test.sh tests/selftests/*_test.sh)
+CHOSEN_TESTS := $(if $(T),$(foreach test,$(ALL_TESTS),$(if $(strip \
+	$(foreach word,$(T),$(findstring $(word),$(test)))),$(test))),$(ALL_TESTS))
+
+setup: ## Install the Debian packages that building and the lab need
+	$(Q)scripts/setup.sh build lab
+
+check: setup ## Set up, and run every test
+	$(Q)$(MAKE) $(PARALLEL) test T=
+
+lab-programs: $(PROGRAMS) $(SELFTEST_PROGRAMS) lab-modules
+
+test: $(filter build/%,$(CHOSEN_TESTS)) $(if $(filter tests/%,$(CHOSEN_TESTS)),$(PROGRAMS) $(TEST_TOOLS))
+test: $(if $(filter tests/selftests/%,$(CHOSEN_TESTS)),lab-programs)
+test: ## Run the tests whose path holds a word of T, on the kernels in SERIES
+	$(if $(CHOSEN_TESTS),,$(error no test's path holds "$(T)"))
+	$(Q)env -u MAKEFLAGS -u MAKELEVEL SERIES='$(SERIES)' tests/run.sh $(CHOSEN_TESTS)
+
+demo: setup ## Set up, watch two jobs in the lab, and cut a link
+	$(Q)$(MAKE) $(PARALLEL) all lab-modules SERIES=$(lastword $(SERIES))
+	$(Q)LAB_TIMEOUT=900 tests/lab/guest.sh $(lastword $(SERIES)) tests/lab/demo.sh
+
+bench: setup ## Measure folding, capture and the idle daemon beside their baselines
+	$(Q)$(MAKE) $(PARALLEL) $(BENCHMARKS) lab-programs
+	$(Q)SERIES='$(SERIES)' tests/bench/run.sh
+
+FUZZ_SECONDS ?= 600
+fuzz: $(FUZZERS) ## Fuzz each reader for FUZZ_SECONDS
+	$(Q)for fuzzer in $^; do \
+		mkdir -p $$fuzzer.corpus && \
+		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$$fuzzer. \
+			$$fuzzer.corpus tests/samples || exit; \
+	done

@@ -110,6 +110,20 @@ traffic() {
 	wait "$server_pid"
 }
 
+# traffic_endless JOB SERVER CLIENT: writes in the background until the job is ended or its path is
+# cut; sets traffic_pid to the client. At its default of 7 retries soft-RoCE would never give up,
+# and perftest takes another number only through rdma_cm.
+traffic_endless() {
+	local port=$((28000 + RANDOM % 4000)) tries=100
+	local command=(ib_write_bw -R -F -p "$port" -D 600 -s 1024 -t 4 --retry_count=6)
+	(in_job "$1" "${command[@]}" -d "rxe$2" --source_ip "10.0.$2.2" >"$LAB/$1.server" 2>&1 &) 2>/dev/null
+	until [[ $(rdma resource show cm_id) = *LISTEN*:$port* ]] || ! ((tries--)); do sleep 0.2; done
+	(in_job "$1" "${command[@]}" -d "rxe$3" --source_ip "10.0.$3.2" "10.0.$2.2" || true) \
+		>"$LAB/$1.client" 2>&1 &
+	# shellcheck disable=SC2034
+	traffic_pid=$!
+}
+
 # op_totals HOST JOB: the job's verbs traffic on that host, as "OP:MESSAGES:BYTES ...".
 op_totals() {
 	ctl "$1" job dump "$2" -o - | vernierctl show - --by op --layer verbs --json |

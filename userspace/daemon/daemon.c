@@ -317,6 +317,10 @@ int daemon_close(struct daemon *daemon, struct error *error)
 		pthread_mutex_unlock(&daemon->lock);
 		lost = writer_close(daemon->writer);
 	}
+	if (lost) {
+		error_set(error, -EIO, "%zu dump(s) could not be stored", lost);
+		control_fail_stop(daemon->control, error);
+	}
 	if (daemon->control)
 		control_close(daemon->control);
 	if (daemon->sources_config != daemon->config)
@@ -324,5 +328,5 @@ int daemon_close(struct daemon *daemon, struct error *error)
 	config_unload(daemon->config);
 	close(daemon->signal_fd);
 	close(daemon->wake_fd);
-	return lost ? error_set(error, -EIO, "%zu dump(s) could not be stored", lost) : 0;
+	return lost ? -EIO : 0;
 }

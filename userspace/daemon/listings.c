@@ -118,6 +118,21 @@ static void listing_apply(struct monitor *monitor, struct queue_pair *queue_pair
 		listing_fail(monitor, queue_pair);
 }
 
+/*
+ * With no source to say so, a new owner is the only sign that a number was reused.
+ * A new pid alone is not: netlink names a thread, and another when that one ends.
+ */
+static bool listing_has_new_owner(struct monitor *monitor, const struct queue_pair *known,
+				  const struct vernier_event *event)
+{
+	uint32_t process;
+
+	if (!known->listed_ns || !event->pid || known->listed_pid == event->pid ||
+	    queue_pair_in_kernel_feed(known))
+		return false;
+	return jobs_assign(monitor, event, &process) != known->job || process != known->process;
+}
+
 static void listing_take(struct monitor *monitor, const struct qp_listing *listing,
 			 uint64_t started_ns, unsigned int offered)
 {
@@ -127,9 +142,7 @@ static void listing_take(struct monitor *monitor, const struct qp_listing *listi
 	if (listing_is_stale(monitor, &event, started_ns))
 		return;
 	event.time_ns = started_ns;
-	/* With no source to say so, a new owner is the only sign that the number was reused. */
-	if (known && known->listed_ns && event.pid && known->listed_pid != event.pid &&
-	    !queue_pair_in_kernel_feed(known))
+	if (known && listing_has_new_owner(monitor, known, &event))
 		queue_pair_destroy(monitor, known, started_ns);
 	if (!known || known->destroyed_ns)
 		known = queue_pair_create(monitor, &event);

@@ -163,7 +163,7 @@ int main(int argc, char **argv)
 	process_prepare();
 	if (daemon_open(&daemon, arguments.config_path, &error)) {
 		log_error("%s", error.text);
-		daemon_close(&daemon, NULL);
+		daemon_close(&daemon, &error);
 		return EXIT_TROUBLE;
 	}
 	if (arguments.daemonize)

@@ -85,6 +85,7 @@ static void port_take_sample(struct monitor *monitor, struct port_sample *sample
 	if (!port)
 		return;
 	shares_add_port(monitor, port, sample, started_ns);
+	shares_carry_over(port, sample);
 	old = port->facts;
 	port->facts = *sample;
 	port->sampled_ns = started_ns;

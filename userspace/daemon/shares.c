@@ -88,6 +88,17 @@ void shares_add_port(struct monitor *monitor, const struct port *port,
 					  COUNTERS_OF(sample), monitor_utc(monitor, started_ns));
 }
 
+void shares_carry_over(const struct port *port, struct port_sample *sample)
+{
+	for (size_t i = 0; i < port->facts.counters.count; i++) {
+		const struct port_counter *counter = &port->facts.counters.items[i];
+
+		if (!counter_find(COUNTERS_OF(sample), counter->name, i) &&
+		    vector_push(&sample->counters, *counter))
+			return;
+	}
+}
+
 static struct counter_list bound_before(const struct monitor *monitor,
 					const struct bound_counters *bound)
 {

@@ -13,6 +13,9 @@
 void shares_add_port(struct monitor *monitor, const struct port *port,
 		     const struct port_sample *sample, uint64_t started_ns);
 
+/* Keep the last value of each counter that @sample could not read, so that no rise is lost. */
+void shares_carry_over(const struct port *port, struct port_sample *sample);
+
 /* The counters that are bound to one process's queue pairs, against the monitor's last. */
 void shares_add_bound(struct monitor *monitor, const struct adapter_sample *sample);
 

@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Check that includes point one way: each part may use only those listed for it.
+set -euo pipefail
+
+declare -A may_use=(
+	[core]="core"
+	[analysis]="analysis core"
+	[daemon]="daemon analysis core"
+	[ctl]="ctl analysis core"
+)
+
+status=0
+while IFS=: read -r file line text; do
+	part=${file#userspace/}
+	part=${part%%/*}
+	used=${text#*\"}
+	used=${used%%/*}
+	if [[ " ${may_use[$part]-} " != *" $used "* ]]; then
+		echo "$file:$line: $part may not include from $used" >&2
+		status=1
+	fi
+done < <(grep -rn '^#include ".*/' userspace)
+exit $status

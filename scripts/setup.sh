@@ -1,0 +1,49 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# setup.sh build|lab|lint...: install the Debian packages of those groups that are missing.
+# None is a kernel, and no service is started.
+set -euo pipefail
+
+declare -A groups=(
+	[build]="gcc libc6-dev make pkgconf clang bpftool protobuf-c-compiler libprotobuf-c-dev libzstd-dev
+		libinih-dev libjson-c-dev libbpf-dev libelf-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
+		libibverbs-dev"
+	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd pahole iproute2 procps jq ethtool
+		ibverbs-utils ibverbs-providers librdmacm-dev rdmacm-utils perftest openmpi-bin lammps
+		lammps-examples libclang-rt-dev"
+	[lint]="clang-format clang-tidy shellcheck sparse perl groff-base"
+)
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+if ! command -v apt-get >/dev/null; then
+	echo "setup.sh: this is not Debian; install the equivalents of the packages in $0" >&2
+	exit 2
+fi
+
+missing=()
+for group; do
+	for package in ${groups[$group]}; do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+			missing+=("$package")
+	done
+done
+
+# The lab downloads kernels by name, so it needs fresh package lists even if nothing is missing.
+if [ ${#missing[@]} -gt 0 ] || [[ $* = *lab* && ! -e build/kernels/6.12/release ]]; then
+	as_root apt-get update -qq
+fi
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+echo "  INSTALL ${missing[*]}"
+policy=/usr/sbin/policy-rc.d
+if [ ! -e $policy ]; then
+	# Debian's packages ask this file whether they may start a service.
+	trap 'as_root rm -f $policy' EXIT
+	printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin $policy
+fi
+mkdir -p build
+as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+	"${missing[@]}" >build/setup.log 2>&1 || { cat build/setup.log >&2; exit 2; }

@@ -1,0 +1,63 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Inside the guest: watch two jobs on four hosts, then cut a link under a third.
+# shellcheck source=tests/tap.sh
+. tests/tap.sh >/dev/null
+export LC_ALL=C.UTF-8
+
+say() {
+	printf '\n== %s\n' "$*"
+}
+
+fail() {
+	echo "demo: $*" >&2
+	exit 1
+}
+
+# show COMMAND...: as a user would type it.
+show() {
+	printf '\n$ %s\n' "${*//$LAB\//}"
+	"$@" || fail "$* failed"
+}
+
+spool_has() {
+	vernierctl "${@:2}" --spool "$SPOOL" --json | jq -e "$1"
+}
+
+say "Linux $(uname -r) in QEMU: four soft-RoCE hosts, four leaves, two spines"
+# shellcheck source=tests/selftests/lib.sh
+. tests/selftests/lib.sh
+
+say "Loading vernier.ko, and starting a daemon for each host"
+module_load || fail "the module does not load"
+for host in 0 1 2 3; do
+	daemon_start $host "checkpoint_interval = 2s" || fail "the daemon of host$host does not start"
+done
+VERNIER_SOCKET=$LAB/host0.socket show vernierctl status
+
+say "Running LAMMPS on all hosts as job 4711, and ib_send_bw from host1 to host0 as job 4712"
+traffic 4712 0 1 ib_send_bw -n 1000 -s 4096 -e &
+perftest=$!
+in_job 4711 tests/lab/lammps.sh >"$LAB/lammps" 2>&1 || fail "LAMMPS failed: $(cat "$LAB/lammps")"
+wait $perftest || fail "ib_send_bw failed: $(cat "$LAB"/4712.*)"
+grep 'Loop time' "$LAB/lammps"
+job_end 4711
+job_end 4712
+wait_until 30 spool_has '[.jobs[].state] == ["ended", "ended"]' job list || fail "the jobs do not end"
+
+show vernierctl job list --spool "$SPOOL"
+for job in 4711 4712; do
+	show vernierctl merge "$SPOOL/$job" -o "$LAB/$job.vernier"
+	show vernierctl show "$LAB/$job.vernier"
+done
+
+say "Cutting the cable between leaf1 and host1 while job 4713 writes from it to host0"
+traffic_endless 4713 0 1
+wait_until 30 spool_has '.messages > 0' job show 4713 || fail "job 4713 sends nothing"
+ip -n leaf1 link set edge down
+wait "$traffic_pid"
+wait_until 30 spool_has '.faults != []' fault list || fail "no fault was found"
+show vernierctl fault list --spool "$SPOOL"
+
+install -m 644 "$LAB"/471[12].vernier /run/out/
+say "The merged dumps are in build/lab/$(uname -r | cut -d . -f 1,2), for \"build/bin/vernierctl show\""
