@@ -30,7 +30,7 @@ struct reader {
 	/* Of the dump being read: a file may hold several, one after another. */
 	struct map assemblies;
 	uint32_t next_number;
-	bool wants_parts;
+	bool has_wanted;
 
 	size_t damage_count;
 	struct error first_damage;
@@ -65,7 +65,7 @@ static int header_read(struct reader *reader, const Vernier__Record *record, str
 	assembly->stream = stream;
 	assembly->parts = record->parts;
 	assembly->next_part = 1;
-	reader->wants_parts |= stream.header && !(selection->flags & DUMP_HEADERS_ONLY);
+	reader->has_wanted |= stream.header != NULL;
 	return 0;
 }
 
@@ -132,7 +132,7 @@ static void assemblies_free(struct reader *reader)
 		stream_free(&assembly->stream);
 	map_free(&reader->assemblies);
 	reader->next_number = 0;
-	reader->wants_parts = false;
+	reader->has_wanted = false;
 }
 
 /* Hand over the streams of one dump: all of them, or none if their edges do not fit. */
@@ -189,6 +189,13 @@ static int number_check(struct reader *reader, const struct frame *frame, struct
 	return status;
 }
 
+static bool parts_wanted(const struct reader *reader)
+{
+	if (reader->selection->flags & DUMP_HEADERS_ONLY)
+		return false;
+	return reader->has_wanted || !reader->selection->wanted;
+}
+
 static int frame_use(struct reader *reader, const struct frame *frame, struct error *error)
 {
 	int status = number_check(reader, frame, error);
@@ -198,7 +205,7 @@ static int frame_use(struct reader *reader, const struct frame *frame, struct er
 	if (frame->kind == FRAME_END)
 		return assemblies_merge(reader, error);
 	reader->next_number = frame->number + 1;
-	if (frame->kind == FRAME_HEADERS || (frame->kind == FRAME_PARTS && reader->wants_parts))
+	if (frame->kind == FRAME_HEADERS || (frame->kind == FRAME_PARTS && parts_wanted(reader)))
 		return damage_meet(reader, records_read(reader, frame, error), error);
 	return 0;
 }

@@ -13,8 +13,7 @@
 #define SIGNATURE_BYTES (sizeof(SIGNATURE) - 1)
 #define COMPRESSION_LEVEL 3
 #define READ_BYTES (64 << 10)
-/* What is not a dump after this many bytes is not searched further: it may be endless. */
-#define MAX_PREAMBLE_BYTES (64 << 20)
+#define MAX_FRUITLESS_BYTES (64 << 20)
 
 /* Little-endian. zstd's own checksum covers the content, but not every bit of a frame. */
 struct mark {
@@ -219,10 +218,20 @@ int frame_read(struct frame_reader *reader, struct frame *frame, struct error *e
 		.number = le32toh(mark.number),
 		.compressed = { input_data(reader) + sizeof(mark), size },
 	};
-	if (checksum_crc32(frame->compressed.data, size) != le32toh(mark.frame_checksum))
+	if (checksum_crc32(frame->compressed.data, size) != le32toh(mark.frame_checksum)) {
+		reader->failed_bytes += size;
 		return error_set(error, -EBADMSG, "corrupt: a frame fails its checksum");
+	}
 	input_take(reader, sizeof(mark) + size);
 	return 1;
+}
+
+/* What is no dump may be endless, and marks whose frames overlap take quadratic time. */
+static bool search_is_hopeless(const struct frame_reader *reader)
+{
+	if (!reader->found_mark)
+		return reader->offset > MAX_FRUITLESS_BYTES;
+	return reader->failed_bytes > reader->offset + MAX_FRUITLESS_BYTES;
 }
 
 int frame_resynchronize(struct frame_reader *reader, struct error *error)
@@ -236,8 +245,7 @@ int frame_resynchronize(struct frame_reader *reader, struct error *error)
 
 		if (status)
 			return status;
-		if (size < SIGNATURE_BYTES ||
-		    (!reader->found_mark && reader->offset > MAX_PREAMBLE_BYTES)) {
+		if (size < SIGNATURE_BYTES || search_is_hopeless(reader)) {
 			input_take(reader, size);
 			reader->ended = true;
 			return 0;

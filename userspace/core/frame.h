@@ -40,6 +40,7 @@ struct frame_reader {
 	bool found_mark; /* so this is a dump */
 	bool ended;
 	uint64_t offset; /* in the input, of buffer.items[start] */
+	uint64_t failed_bytes; /* of the frames that failed their checksums */
 	size_t start;
 	VECTOR(uint8_t) buffer;
 	VECTOR(uint8_t) content;
