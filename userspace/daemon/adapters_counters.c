@@ -3,9 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,8 +11,6 @@
 #include "daemon/attribute.h"
 
 #define COUNTERS_MAX 1024
-/* Reading an open file costs a third of opening it anew, but descriptors are limited. */
-#define KEPT_FILES_MAX 256
 /* The kernel ages its cache in jiffies, of which the longest is this. */
 #define JIFFY_NS (10 * NS_PER_MS)
 #define CACHE_WAIT_MAX_NS (50 * NS_PER_MS)
@@ -33,7 +29,7 @@ struct tracked_counter {
 	struct port_counter shown;
 	char name[COUNTER_NAME_SIZE - 8];
 	enum counter_origin origin;
-	int fd; /* or -1 */
+	struct kept_attribute file;
 	unsigned int unit;
 	uint64_t maximum; /* where it sticks; widened when a reading is above it */
 	uint64_t value;
@@ -100,8 +96,6 @@ static const char *const ethtool_names[] = {
 static const char *const ethtool_queue_names[] = { "[rt]x[0-9]*", "[rt]x[-_][0-9]*", "*queue*",
 						   NULL };
 
-static atomic_uint kept_files;
-
 bool counter_name_counts(const char *name)
 {
 	return !attribute_matches(name, gauges);
@@ -115,7 +109,6 @@ static bool ethtool_wanted(const char *name)
 
 static void counter_describe(struct tracked_counter *counter)
 {
-	counter->fd = -1;
 	counter->unit = 1;
 	counter->maximum = UINT32_MAX;
 	counter->shown.in_timeline = attribute_matches(counter->name, timeline_names);
@@ -185,6 +178,7 @@ static int counters_list(struct counter_set *set, const char *port)
 	if (!status)
 		status = counters_list_folder(set, port, ORIGIN_DRIVER);
 	set->listed = !status;
+	set->ethtool_barren = false;
 	attribute_read(text, sizeof(text), "%s/hw_counters/lifespan", port);
 	set->cache_ns = 0;
 	if (attribute_number(text, UINT32_MAX, &lifespan_ms))
@@ -192,31 +186,13 @@ static int counters_list(struct counter_set *set, const char *port)
 	return status;
 }
 
-static void counter_close(struct tracked_counter *counter)
-{
-	if (counter->fd < 0)
-		return;
-	close(counter->fd);
-	counter->fd = -1;
-	kept_files--;
-}
-
 /* False for "N/A (no PMA)", for EINVAL from a device that will not answer, and the like. */
 static bool counter_read_file(struct tracked_counter *counter, const char *port, uint64_t *value)
 {
-	char path[PATH_MAX], text[32];
-	int status;
+	char text[32];
 
-	if (counter->fd < 0) {
-		attribute_path(path, "%s/%s/%s", port, folders[counter->origin], counter->name);
-		counter->fd = open(path, O_RDONLY | O_CLOEXEC);
-		if (counter->fd < 0)
-			return false;
-		kept_files++;
-	}
-	status = attribute_read_fd(counter->fd, text, sizeof(text));
-	if (status || kept_files > KEPT_FILES_MAX)
-		counter_close(counter);
+	attribute_reread(&counter->file, text, sizeof(text), "%s/%s/%s", port,
+			 folders[counter->origin], counter->name);
 	return attribute_number(text, UINT64_MAX, value);
 }
 
@@ -258,6 +234,7 @@ static int counters_read_ethtool(struct counter_set *set, struct port_sample *po
 	}
 	if (ethtool_read(&set->ethtool, port->interface, ethtool_wanted))
 		return 0;
+	set->ethtool_barren = !set->ethtool.statistics.count;
 	vector_for_each(statistic, &set->ethtool.statistics) {
 		status = counter_get(set, ORIGIN_ETHTOOL, statistic->name, &counter);
 		if (!status && counter)
@@ -288,7 +265,7 @@ int counter_set_read(struct counter_set *set, const char *directory, struct port
 		    counter_read_file(counter, directory, &value))
 			status = counter_report(counter, value, port);
 	set->read_ns = clock_ns(CLOCK_MONOTONIC);
-	if (!status && port->ethernet && port->interface[0])
+	if (!status && port->ethernet && port->interface[0] && !set->ethtool_barren)
 		status = counters_read_ethtool(set, port);
 	return status;
 }
@@ -296,7 +273,7 @@ int counter_set_read(struct counter_set *set, const char *directory, struct port
 void counter_set_release(struct counter_set *set)
 {
 	vector_for_each(counter, &set->counters)
-		counter_close(counter);
+		attribute_close(&counter->file);
 	ethtool_reset(&set->ethtool);
 	set->listed = false;
 }

@@ -11,7 +11,8 @@ struct tracked_counter;
 /* All zero is empty. */
 struct counter_set {
 	VECTOR(struct tracked_counter) counters;
-	bool listed; /* the files of the device that is there now */
+	bool listed; /* clear it to have the counters looked for again */
+	bool ethtool_barren; /* the driver had none of interest when they last were */
 	uint64_t cache_ns; /* for how long the kernel repeats a reading of hw_counters */
 	uint64_t read_ns;
 	struct ethtool_reader ethtool;

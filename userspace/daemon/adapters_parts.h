@@ -6,6 +6,7 @@
 #include "daemon/adapters.h"
 #include "daemon/adapters_counters.h"
 #include "daemon/adapters_netlink.h"
+#include "daemon/attribute.h"
 
 /* A port, and what is remembered of it between samples. */
 struct adapter_port {
@@ -13,6 +14,8 @@ struct adapter_port {
 	char *directory;
 	uint64_t described_ns; /* when the attributes that seldom change were read, or 0 */
 	uint32_t gids_end; /* past the last entry found in use; 0 before the first reading */
+	struct kept_attribute state_file;
+	struct kept_attribute gid_files[8]; /* the first few */
 	struct counter_set counters;
 };
 
@@ -25,6 +28,7 @@ struct adapter {
 	bool index_known;
 	uint32_t index; /* in RDMA netlink */
 	bool has_queue_pairs; /* at the last listing */
+	uint64_t ports_found_ns; /* or 0 */
 	VECTOR(struct adapter_port) ports;
 };
 

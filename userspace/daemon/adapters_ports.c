@@ -12,6 +12,7 @@
 #include "daemon/attribute.h"
 
 #define PORT_STATE_ACTIVE 4
+#define PORT_STATE_ACTIVE_DEFER 5 /* riding out a brief error */
 #define NODE_TYPE_CA 1
 #define DESCRIBE_INTERVAL_NS (60 * NS_PER_SECOND)
 /*
@@ -46,6 +47,14 @@ static uint64_t gid_half(const struct port_gid *gid, int half)
 	return be64toh(value);
 }
 
+static int port_read_gid(struct adapter_port *port, uint32_t index, char *text, size_t size)
+{
+	if (index >= ARRAY_SIZE(port->gid_files))
+		return attribute_read(text, size, "%s/gids/%u", port->directory, index);
+	return attribute_reread(&port->gid_files[index], text, size, "%s/gids/%u", port->directory,
+				index);
+}
+
 static int port_read_gids(struct adapter_port *port, struct port_sample *now)
 {
 	uint32_t gap = port->gids_end ? GID_GAP : GID_GAP_FIRST, end = 1;
@@ -53,10 +62,7 @@ static int port_read_gids(struct adapter_port *port, struct port_sample *now)
 	char text[64];
 
 	for (uint32_t index = 0; index < max_u64(port->gids_end, end) + gap; index++) {
-		int status =
-			attribute_read(text, sizeof(text), "%s/gids/%u", port->directory, index);
-
-		if (status == -ENOENT)
+		if (port_read_gid(port, index, text, sizeof(text)) == -ENOENT)
 			break;
 		if (inet_pton(AF_INET6, text, gid.bytes) != 1)
 			continue;
@@ -117,6 +123,11 @@ static void port_describe(const struct adapter *adapter, const struct adapter_po
 	now->guid = gid_half(now->gids.items, 1);
 }
 
+static bool description_due(uint64_t last_ns)
+{
+	return !last_ns || clock_ns(CLOCK_MONOTONIC) - last_ns > DESCRIBE_INTERVAL_NS;
+}
+
 static bool port_changed(const struct port_sample *last, const struct port_sample *now)
 {
 	return last->active != now->active || last->lid != now->lid ||
@@ -128,16 +139,20 @@ static bool port_changed(const struct port_sample *last, const struct port_sampl
 /* Bring port->last up to date. A port whose state cannot be read is not known to be down. */
 static int port_refresh(const struct adapter *adapter, struct adapter_port *port)
 {
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	struct port_sample now = port->last;
+	unsigned long state;
 	char text[64];
-	int status = attribute_read(text, sizeof(text), "%s/state", port->directory);
+	int status = attribute_reread(&port->state_file, text, sizeof(text), "%s/state",
+				      port->directory);
 
 	if (status)
 		return status;
-	now.active = strtoul(text, NULL, 10) == PORT_STATE_ACTIVE;
+	state = strtoul(text, NULL, 10);
+	now.active = state == PORT_STATE_ACTIVE || state == PORT_STATE_ACTIVE_DEFER;
 	if (!port->described_ns) {
-		attribute_read(text, sizeof(text), "%s/link_layer", port->directory);
+		status = attribute_read(text, sizeof(text), "%s/link_layer", port->directory);
+		if (status)
+			return status;
 		now.ethernet = !strcmp(text, "Ethernet");
 	}
 	now.lid = now.ethernet ? 0 : read_leading_number(port->directory, "lid");
@@ -146,10 +161,11 @@ static int port_refresh(const struct adapter *adapter, struct adapter_port *port
 		vector_free(&now.gids);
 		return -ENOMEM;
 	}
-	if (!port->described_ns || now_ns - port->described_ns > DESCRIBE_INTERVAL_NS ||
-	    port_changed(&port->last, &now)) {
+	if (description_due(port->described_ns) || port_changed(&port->last, &now)) {
 		port_describe(adapter, port, &now);
-		port->described_ns = now_ns;
+		port->described_ns = clock_ns(CLOCK_MONOTONIC);
+		/* A port first seen while it was being registered had not all its counters yet. */
+		port->counters.listed = false;
 	}
 	vector_free(&port->last.gids);
 	port->last = now;
@@ -209,15 +225,17 @@ static int adapter_find_ports(struct adapter *adapter)
 		if (attribute_number(entry->d_name, UINT32_MAX, &number))
 			status = port_add(adapter, number);
 	closedir(directory);
-	if (adapter->ports.count)
+	if (!status && adapter->ports.count) {
 		qsort(adapter->ports.items, adapter->ports.count, sizeof(struct adapter_port),
 		      port_compare);
+		adapter->ports_found_ns = clock_ns(CLOCK_MONOTONIC);
+	}
 	return status;
 }
 
 int adapter_read_ports(struct adapter *adapter, bool with_counters, struct adapter_sample *sample)
 {
-	int result = adapter_find_ports(adapter);
+	int result = description_due(adapter->ports_found_ns) ? adapter_find_ports(adapter) : 0;
 
 	vector_for_each(port, &adapter->ports) {
 		int status = port_refresh(adapter, port);
@@ -235,15 +253,20 @@ void adapter_release(struct adapter *adapter)
 {
 	vector_for_each(port, &adapter->ports) {
 		counter_set_release(&port->counters);
+		attribute_close(&port->state_file);
+		for (size_t i = 0; i < ARRAY_SIZE(port->gid_files); i++)
+			attribute_close(&port->gid_files[i]);
 		port->described_ns = 0;
 		port->gids_end = 0;
 	}
+	adapter->ports_found_ns = 0;
 	adapter->index_known = false;
 	adapter->has_queue_pairs = false;
 }
 
 void adapter_free(struct adapter *adapter)
 {
+	adapter_release(adapter);
 	vector_for_each(port, &adapter->ports) {
 		counter_set_free(&port->counters);
 		vector_free(&port->last.gids);

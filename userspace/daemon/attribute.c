@@ -6,13 +6,19 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "core/text.h"
 #include "core/vector.h"
 
 #define LOAD_STEP_BYTES 8192
+/* A quarter of the usual limit on descriptors. */
+#define KEPT_ATTRIBUTES_MAX 256
+
+static atomic_uint open_attributes;
 
 PRINTF_LIKE(2, 0) static void path_format(char *path, const char *format, va_list list)
 {
@@ -29,14 +35,34 @@ void attribute_path(char *path, const char *format, ...)
 	va_end(list);
 }
 
-int attribute_read_fd(int fd, char *text, size_t size)
+void attribute_close(struct kept_attribute *kept)
 {
-	ssize_t length = pread(fd, text, size - 1, 0);
+	if (!kept->open)
+		return;
+	close(kept->fd);
+	kept->open = false;
+	open_attributes--;
+}
 
-	if (length < 0) {
-		text[0] = '\0';
-		return -errno;
+PRINTF_LIKE(4, 0)
+static int kept_read(struct kept_attribute *kept, char *text, size_t size, const char *format,
+		     va_list list)
+{
+	char path[PATH_MAX];
+	ssize_t length;
+
+	text[0] = '\0';
+	if (!kept->open) {
+		path_format(path, format, list);
+		kept->fd = open(path, O_RDONLY | O_CLOEXEC);
+		if (kept->fd < 0)
+			return -errno;
+		kept->open = true;
+		open_attributes++;
 	}
+	length = pread(kept->fd, text, size - 1, 0);
+	if (length < 0)
+		return -errno;
 	if (length && text[length - 1] == '\n')
 		length--;
 	text[length] = '\0';
@@ -45,20 +71,27 @@ int attribute_read_fd(int fd, char *text, size_t size)
 
 int attribute_read(char *text, size_t size, const char *format, ...)
 {
-	char path[PATH_MAX];
+	struct kept_attribute once = { 0 };
 	va_list list;
-	int fd, status;
+	int status;
 
 	va_start(list, format);
-	path_format(path, format, list);
+	status = kept_read(&once, text, size, format, list);
 	va_end(list);
+	attribute_close(&once);
+	return status;
+}
 
-	text[0] = '\0';
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	status = attribute_read_fd(fd, text, size);
-	close(fd);
+int attribute_reread(struct kept_attribute *kept, char *text, size_t size, const char *format, ...)
+{
+	va_list list;
+	int status;
+
+	va_start(list, format);
+	status = kept_read(kept, text, size, format, list);
+	va_end(list);
+	if (status || open_attributes > KEPT_ATTRIBUTES_MAX)
+		attribute_close(kept);
 	return status;
 }
 
@@ -92,13 +125,8 @@ char *attribute_load(const char *path, size_t limit, size_t *length)
 bool attribute_number(const char *text, uint64_t limit, uint64_t *value)
 {
 	uint64_t number;
-	char *end;
 
-	if (!text || *text < '0' || *text > '9')
-		return false;
-	errno = 0;
-	number = strtoull(text, &end, 10);
-	if (errno || *end || number > limit)
+	if (!text || text_parse_number(text, &number, NULL) || number > limit)
 		return false;
 	*value = number;
 	return true;
@@ -112,41 +140,10 @@ bool attribute_matches(const char *text, const char *const *patterns)
 	return false;
 }
 
-/* The length of the printable character at @bytes, or 0. */
-static size_t character_length(const unsigned char *bytes, size_t available)
-{
-	/* Anything lower is an overlong form or a control character. */
-	static const uint32_t lowest[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
-	size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-	uint32_t point = bytes[0] & (0x7f >> length);
-
-	if (bytes[0] < 0x80)
-		return bytes[0] >= ' ' && bytes[0] != 0x7f;
-	if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > available)
-		return 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		point = point << 6 | (bytes[i] & 0x3f);
-	}
-	if (point < lowest[length] || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff))
-		return 0;
-	return length;
-}
-
 void attribute_copy(char *to, size_t size, const char *text, size_t length)
 {
-	size_t done = 0;
-
-	length = text ? strnlen(text, min_u64(length, size + 4)) : 0;
-	while (done < length) {
-		size_t valid = character_length((const unsigned char *)text + done, length - done);
-		size_t step = valid ? valid : 1;
-
-		if (done + step >= size)
-			break;
-		memcpy(to + done, valid ? text + done : "?", step);
-		done += step;
-	}
-	to[done] = '\0';
+	length = text ? strnlen(text, min_u64(length, size - 1)) : 0;
+	memcpy(to, text ?: "", length);
+	to[length] = '\0';
+	text_repair(to);
 }

@@ -25,7 +25,7 @@ static const char *const python_launchers[] = {
 };
 
 /* What Python's multiprocessing runs when it starts a worker by exec. */
-static const char *const python_workers[] = { "from multiprocessing.*", NULL };
+static const char *const python_workers[] = { "*from multiprocessing.*", NULL };
 
 /* These start unrelated programs, even where a launcher started them. */
 static const char *const session_starters[] = {
