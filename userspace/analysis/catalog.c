@@ -12,7 +12,7 @@
 enum id_table { TABLE_PROCESS, TABLE_PORT, TABLE_PARTY, TABLE_FIRST_WORLD };
 
 struct id_key {
-	uint32_t words[8]; /* the table, then what identifies an entry of it */
+	uint32_t words[10]; /* the table, then what identifies an entry of it */
 };
 
 struct id_entry {
@@ -118,7 +118,8 @@ static process_id catalog_add_process(struct catalog *catalog, const struct stre
 	struct process process = {
 		.job = stream->job,
 		.host = names_add(names, *message->host ? message->host : stream->header->host),
-		.pid = message->pid,
+		.boot = names_add(names, stream->header->boot_id),
+.pid = message->pid,
 		.uid = message->uid,
 		.name = names_add(names, message->name),
 		.step = names_add(names, message->step),
@@ -132,7 +133,7 @@ static process_id catalog_add_process(struct catalog *catalog, const struct stre
 	process_id id = catalog_intern(catalog, &catalog->processes, process, TABLE_PROCESS,
 				       process.job, process.host, process.pid,
 				       process.pid ? process.step : process.name, process.world,
-				       process.rank, process.rank_known + 2 * process.anonymous);
+				       process.rank, process.rank_known, process.anonymous, process.boot);
 	struct process *entry = &catalog->processes.items[id];
 
 	entry->party = entry->party ?: process_find_party(catalog, id);
@@ -155,14 +156,17 @@ static port_id catalog_add_port(struct catalog *catalog, const struct stream *st
 				const Vernier__Port *message)
 {
 	struct port port = { .host = names_add(&catalog->names, stream->header->host) };
+	port_id id;
 
 	if (message) {
 		port.device = names_add(&catalog->names, message->device);
 		port.number = message->number;
-		port.subnet_prefix = message->subnet_prefix;
-	}
-	return catalog_intern(catalog, &catalog->ports, port, TABLE_PORT, port.host, port.device,
-			      port.number);
+		}
+	id = catalog_intern(catalog, &catalog->ports, port, TABLE_PORT, port.host, port.device, port.number);
+	/* A short job can end before its port is first read. */
+	if (message && message->subnet_prefix)
+		catalog->ports.items[id].subnet_prefix = message->subnet_prefix;
+	return id;
 }
 
 static int stream_open(struct catalog *catalog, struct stream *stream)

@@ -58,6 +58,7 @@ struct party {
 struct process {
 	uint32_t job;
 	name_id host;
+	name_id boot;
 	uint32_t pid;
 	uint32_t uid;
 	name_id name;

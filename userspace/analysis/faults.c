@@ -75,6 +75,7 @@ int faults_add(struct faults *faults, const struct stream *stream)
 			.event = message->event,
 			.delivery = message->delivery,
 			.stream = stream->index,
+.boot = catalog->processes.items[process].boot,
 			.pid = catalog->processes.items[process].pid,
 		};
 
@@ -93,7 +94,7 @@ static int fault_compare_subject(const struct fault *a, const struct fault *b)
 	int order = compare_u64(a->kind, b->kind) ?: compare_u64(a->local.port, b->local.port);
 
 	order = order ?: compare_u64(a->local.qp_number, b->local.qp_number);
-	return order ?: compare_u64(a->pid, b->pid);
+	return order ?: compare_u64(a->pid, b->pid) ?: compare_u64(a->boot, b->boot);
 }
 
 static int fault_compare_records(const void *left, const void *right, void *unused)

@@ -25,6 +25,7 @@ struct fault {
 	size_t job_count;
 
 	size_t stream;
+	name_id boot;
 	uint32_t pid;
 	const struct queue_pair *queue_pair; /* in the catalog, or NULL */
 	uint64_t created_ns; /* of that queue pair; 0 where it is older than the stream */

@@ -11,6 +11,7 @@ struct group {
 	uint64_t key;
 	struct tally tally;
 	struct bucket recorded; /* the receives that it recorded itself */
+	bool has_stream;
 };
 
 struct ordering {
@@ -33,7 +34,8 @@ static int amount_compare(struct bucket a, struct bucket b)
 
 static struct group *group_get(struct map *groups, const struct ordering *ordering, party_id party)
 {
-	name_id host = ordering->catalog->parties.items[party].host;
+	const struct party *entry = &ordering->catalog->parties.items[party];
+	name_id host = entry->host;
 	uint64_t key = ordering->grouping == GROUP_BY_NODE && host ? (uint64_t)host << 32 : party;
 	struct group *group;
 	bool added;
@@ -41,6 +43,8 @@ static struct group *group_get(struct map *groups, const struct ordering *orderi
 	group = map_insert(groups, &key, &added);
 	if (group && added)
 		group->tally.key = party;
+	if (group)
+		group->has_stream |= entry->process || entry->kind == PARTY_JOB_ON_HOST;
 	return group;
 }
 
@@ -108,7 +112,7 @@ static int rows_by_party(tally_rows *rows, const struct ordering *ordering,
 			continue;
 		tally.received = bucket_larger(tally.received, group->recorded);
 		/* Of a party that no stream speaks for, only what reached the others is known. */
-		if (!party->process && party->kind != PARTY_JOB_ON_HOST && !tally.coverage)
+		if (!group->has_stream)
 			tally.coverage = SOME_UNOBSERVED;
 		status = status ?: vector_push(rows, tally);
 	}

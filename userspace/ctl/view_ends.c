@@ -69,7 +69,7 @@ static void row_add_end(struct row *row, const struct catalog *catalog, const st
 	row_add(row, value_if(end->qp_number, value_number(end->qp_number)));
 	row_add(row, value_if(process->pid, value_number(process->pid)));
 	row_add(row, value_if(process->rank_known, value_number(process->rank)));
-	row_add(row, value_text(end->process ? catalog_job_id(catalog, process->job) : NULL));
+	row_add(row, value_text(process->anonymous ? NULL : catalog_job_id(catalog, process->job)));
 	row_add(row, value_text(label));
 }
 
