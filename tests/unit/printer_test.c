@@ -8,11 +8,11 @@
 #include "ctl/printer.h"
 #include "unit/support/random.h"
 
-#define EXPECT_READS(expected, value)                       \
-	do {                                                \
-		char _buffer[VALUE_TEXT_SIZE];              \
+#define EXPECT_READS(expected, value)                             \
+	do {                                                      \
+		char _buffer[VALUE_TEXT_SIZE];                    \
 		const char *_text = value_format(value, _buffer); \
-		EXPECT_STREQ(expected, _text);              \
+		EXPECT_STREQ(expected, _text);                    \
 	} while (0)
 
 /* Two rows, the first named @name, and a field. The caller frees the result. */
@@ -27,9 +27,12 @@ static char *sample_print(struct printer printer, const char *name)
 	char *text;
 
 	printer.stream = open_memstream(&text, &size);
-	print_table(&printer, &(struct table){ .key = "rows", .title = "", TABLE_COLUMNS(columns) });
-	print_row(&printer, (struct value[]){ value_text(name), value_null(NULL), value_bytes(UINT64_MAX) });
-	print_row(&printer, (struct value[]){ value_text("b"), value_null(NULL), value_null("unseen") });
+	print_table(&printer,
+		    &(struct table){ .key = "rows", .title = "", TABLE_COLUMNS(columns) });
+	print_row(&printer,
+		  (struct value[]){ value_text(name), value_null(NULL), value_bytes(UINT64_MAX) });
+	print_row(&printer,
+		  (struct value[]){ value_text("b"), value_null(NULL), value_null("unseen") });
 	print_table_end(&printer);
 	print_field(&printer, "note", "Note", value_styled(STYLE_BAD, value_text(name)));
 	if (printer_finish(&printer, NULL))
@@ -38,29 +41,34 @@ static char *sample_print(struct printer printer, const char *name)
 	return text;
 }
 
-#define EXPECT_PRINTS(expected, name, ...)                                       \
-	do {                                                                     \
+#define EXPECT_PRINTS(expected, name, ...)                                         \
+	do {                                                                       \
 		char *_text = sample_print((struct printer){ __VA_ARGS__ }, name); \
-		EXPECT_STREQ(expected, _text);                                   \
-		free(_text);                                                     \
+		EXPECT_STREQ(expected, _text);                                     \
+		free(_text);                                                       \
 	} while (0)
 
 TEST(one_description_gives_text_and_json)
 {
-	EXPECT_PRINTS("NAME     BYTES\na     16.0 EiB\nb       unseen\n\nNote         a\n", "a", .json = false);
-	EXPECT_PRINTS("{\"rows\": [{\"end\": {\"name\": \"a\", \"pid\": null}, \"bytes\": 18446744073709551615}],\n"
-		      " \"rows_omitted\": 1,\n \"note\": \"a\"}\n",
-		      "a", .json = true, .top = 1);
+	EXPECT_PRINTS("NAME     BYTES\na     16.0 EiB\nb       unseen\n\nNote         a\n", "a",
+		      .json = false);
+	EXPECT_PRINTS(
+		"{\"rows\": [{\"end\": {\"name\": \"a\", \"pid\": null}, \"bytes\": 18446744073709551615}],\n"
+		" \"rows_omitted\": 1,\n \"note\": \"a\"}\n",
+		"a", .json = true, .top = 1);
 }
 
 TEST(wide_characters_keep_columns_aligned)
 {
 	if (!setlocale(LC_CTYPE, "C.UTF-8"))
 		SKIP(return, "no C.UTF-8 locale");
-	EXPECT_PRINTS("NAME       BYTES\n計算機  16.0 EiB\nb         unseen\n\nNote         計算機\n", "計算機", .json = false);
-	EXPECT_PRINTS("NAME             BYTES\n\\xe2\\x80\\xae  16.0 EiB\nb               unseen\n\n"
-		      "Note         \\xe2\\x80\\xae\n",
-		      ((char[]){ '\xe2', '\x80', '\xae', 0 }), .json = false);
+	EXPECT_PRINTS(
+		"NAME       BYTES\n計算機  16.0 EiB\nb         unseen\n\nNote         計算機\n",
+		"計算機", .json = false);
+	EXPECT_PRINTS(
+		"NAME             BYTES\n\\xe2\\x80\\xae  16.0 EiB\nb               unseen\n\n"
+		"Note         \\xe2\\x80\\xae\n",
+		((char[]){ '\xe2', '\x80', '\xae', 0 }), .json = false);
 }
 
 TEST(no_name_reaches_the_terminal_or_breaks_the_json)
@@ -76,14 +84,16 @@ TEST(no_name_reaches_the_terminal_or_breaks_the_json)
 		for (size_t i = 0; i < sizeof(name) - 1; i++)
 			name[i] = (char)(1 + random_below(&seed, round % 3 ? 255 : 127));
 		text = sample_print((struct printer){ .json = false }, name);
-		for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest), lines++)
+		for (char *line = strtok_r(text, "\n", &rest); line;
+		     line = strtok_r(NULL, "\n", &rest), lines++)
 			ASSERT_EQ(strlen(line), text_clean_length(line));
 		ASSERT_EQ(4, lines);
 		json = sample_print((struct printer){ .json = true }, name);
 		parsed = json_tokener_parse(json);
 		ASSERT_NE(NULL, parsed);
 		if (round % 3 == 0)
-			ASSERT_STREQ(name, json_object_get_string(json_object_object_get(parsed, "note")));
+			ASSERT_STREQ(name, json_object_get_string(
+						   json_object_object_get(parsed, "note")));
 		json_object_put(parsed);
 		free(json);
 		free(text);

@@ -7,14 +7,16 @@
 #define SECONDS(count) ((count)*NS_PER_SECOND)
 
 /* Two streams of one process: its daemon died at 1400s and came back at 1500s. */
-#define BEFORE(more)                                                     \
+#define BEFORE(more)                                                    \
 	"header { state interrupted end_ns 1400s " more " } ports { } " \
 	"processes { pid 7 start_ns 1000s } "
-#define AFTER(more) "header { start_ns 1500s " more " } ports { } processes { pid 7 start_ns 1001s } "
+#define AFTER(more) \
+	"header { start_ns 1500s " more " } ports { } processes { pid 7 start_ns 1001s } "
 #define FAULT(time, more) \
 	"faults { kind queue_pair process 1 port 1 qp_number 5 time_ns " #time " " more " } "
-#define PORT_DOWN(job, time) \
-	"header { job { id " #job " } } ports { device d } faults { kind port_down port 1 time_ns " #time " } "
+#define PORT_DOWN(job, time)      \
+	"header { job { id " #job \
+	" } } ports { device d } faults { kind port_down port 1 time_ns " #time " } "
 
 ANALYSED_FIXTURE(summary)
 
@@ -76,9 +78,12 @@ TEST_F(summary, what_outlived_a_daemon_is_listed_once)
 {
 	struct summary *summary = analyse(
 		&self->it,
-		BEFORE("") QUEUE_PAIR(5, 0, "created_ns 1100s state RTS messages 3")
-		"counters { port 1 name link_downed increase 1 was_reset 1 }",
-		AFTER("") QUEUE_PAIR(5, 0, "state ERR messages 4") "counters { port 1 name link_downed increase 2 }");
+		BEFORE("") QUEUE_PAIR(
+			5, 0,
+			"created_ns 1100s state RTS messages 3") "counters { port 1 name link_downed increase 1 was_reset 1 }",
+		AFTER("") QUEUE_PAIR(
+			5, 0,
+			"state ERR messages 4") "counters { port 1 name link_downed increase 2 }");
 	const struct details *details = &summary->details;
 
 	EXPECT_EQ(1, details->processes.count);
@@ -93,9 +98,9 @@ TEST_F(summary, what_outlived_a_daemon_is_listed_once)
 
 TEST_F(summary, a_queue_pair_fails_once_however_often_it_is_found)
 {
-	struct summary *summary = analyse(
-		&self->it, BEFORE("") QUEUE_PAIR(5, 0, "created_ns 1100s") FAULT(1300s, ""),
-		AFTER("") QUEUE_PAIR(5, 0, "") FAULT(1501s, "status 12 vendor_code 129"));
+	struct summary *summary =
+		analyse(&self->it, BEFORE("") QUEUE_PAIR(5, 0, "created_ns 1100s") FAULT(1300s, ""),
+			AFTER("") QUEUE_PAIR(5, 0, "") FAULT(1501s, "status 12 vendor_code 129"));
 
 	ASSERT_EQ(1, summary->faults.list.count);
 	EXPECT_EQ(SECONDS(1300), summary->faults.list.items[0].time_ns);
@@ -122,7 +127,8 @@ TEST_F(summary, a_port_fault_gathers_its_jobs_and_a_flap_stays_two)
 {
 	struct summary *summary = analyse(
 		&self->it, PORT_DOWN(10, 1100s), PORT_DOWN(9, 1100s),
-		PORT_DOWN(kernel:ports, 1100s) "faults { kind port_down port 1 time_ns 1100500000000 }");
+		PORT_DOWN(kernel
+			  : ports, 1100s) "faults { kind port_down port 1 time_ns 1100500000000 }");
 	const struct fault *faults = summary->faults.list.items;
 
 	ASSERT_EQ(2, summary->faults.list.count);
@@ -160,9 +166,10 @@ TEST(timelines_keep_their_totals_and_their_times)
 TEST_F(summary, impossible_timelines_are_passed_over)
 {
 	struct summary *summary = analyse(
-		&self->it, "header { } timelines { layer verbs start_ns 0 width_ns 1s bytes 1 } "
-			   "timelines { layer verbs start_ns 18446744072s width_ns 1s bytes 2 } "
-			   "timelines { layer verbs start_ns 18446744073s width_ns 1s bytes 4 bytes 4 }");
+		&self->it,
+		"header { } timelines { layer verbs start_ns 0 width_ns 1s bytes 1 } "
+		"timelines { layer verbs start_ns 18446744072s width_ns 1s bytes 2 } "
+		"timelines { layer verbs start_ns 18446744073s width_ns 1s bytes 4 bytes 4 }");
 	const struct activity *activity = &summary->details.timelines[VERBS];
 
 	EXPECT_EQ(1, activity->windows[0].sum);

@@ -7,8 +7,9 @@
 
 #define END_A RANK_ON(a, 10.0.0.1, 0) "peers { gid 10.0.0.2 qp_number 9 } " QUEUE_PAIR(5, 1, "")
 #define END_B RANK_ON(b, 10.0.0.2, 1) "peers { gid 10.0.0.1 qp_number 5 } " QUEUE_PAIR(9, 1, "")
-#define MPI_SEND(process, peer, sizes, more) \
-	"series { process " #process " layer mpi op send peer " #peer " sizes " #sizes " " more " } "
+#define MPI_SEND(process, peer, sizes, more)                                                    \
+	"series { process " #process " layer mpi op send peer " #peer " sizes " #sizes " " more \
+	" } "
 #define TOTAL(layer) self->it.summary.traffic.layers[layer].total
 
 ANALYSED_FIXTURE(traffic)
@@ -39,8 +40,8 @@ TEST_F(traffic, a_receive_from_nobody_in_particular_is_not_added_again)
 TEST_F(traffic, overflow_into_other_is_not_added_again)
 {
 	analyse(&self->it,
-		END_A "peers { other 1 } " SERIES(send, 1, 4x100)
-		"series { layer verbs op send peer 2 sizes 6x100 }",
+		END_A "peers { other 1 } " SERIES(
+			send, 1, 4x100) "series { layer verbs op send peer 2 sizes 6x100 }",
 		END_B SERIES(recv, 1, 10x100));
 	EXPECT_PAIRS(VERBS, "a>other:6:600 0>1:4:400");
 }
@@ -49,37 +50,41 @@ TEST_F(traffic, a_stream_without_processes_counts_as_its_host)
 {
 	analyse(&self->it,
 		"header { omitted_dimensions process } ports { gids 10.0.0.1 } processes { pid 7 } "
-		"peers { gid 10.0.0.2 qp_number 9 } " QUEUE_PAIR(5, 1, "")
-		"series { port 1 layer verbs op send peer 1 sizes 10x100 }",
+		"peers { gid 10.0.0.2 qp_number 9 } " QUEUE_PAIR(
+			5, 1, "") "series { port 1 layer verbs op send peer 1 sizes 10x100 }",
 		END_B SERIES(recv, 1, 10x100));
 	EXPECT_PAIRS(VERBS, "a>1:10:1000");
 }
 
 TEST_F(traffic, layers_stay_apart)
 {
-	analyse(&self->it, END_A "peers { rank_known 1 rank 1 } " SERIES(send, 1, 10x100) MPI_SEND(1, 2, 2x400, ""));
+	analyse(&self->it, END_A "peers { rank_known 1 rank 1 } " SERIES(send, 1, 10x100)
+				   MPI_SEND(1, 2, 2x400, ""));
 	EXPECT_EQ(1000, TOTAL(VERBS).sum);
 	EXPECT_PAIRS(MPI, "0>1:2:800");
 }
 
 TEST_F(traffic, jobs_worlds_and_steps_never_share_a_rank)
 {
-#define RANK_0(job, more)                                                                     \
-	"header { job { " job " } } processes { pid 7 rank_known 1 " more " } peers { rank_known 1 rank 1 } " \
-	MPI_SEND(1, 1, 1x1, "")
+#define RANK_0(job, more)                                                 \
+	"header { job { " job " } } processes { pid 7 rank_known 1 " more \
+	" } peers { rank_known 1 rank 1 } " MPI_SEND(1, 1, 1x1, "")
 	analyse(&self->it, RANK_0("id 1", "world x"), RANK_0("id 1", "world y"),
 		RANK_0("id 2", "world x"), RANK_0("id 2 restart 1", "world x"),
-		RANK_0("id 2 cluster far", "world x"), RANK_0("id 3", "step 0"), RANK_0("id 3", "step 1"));
+		RANK_0("id 2 cluster far", "world x"), RANK_0("id 3", "step 0"),
+		RANK_0("id 3", "step 1"));
 	EXPECT_PAIRS(MPI, "0>1:1:1 0>1:1:1 0>1:1:1 0>1:1:1 0>1:1:1 0>1:1:1 0>1:1:1");
 }
 
 TEST_F(traffic, a_collective_counts_whole_in_totals_and_by_share_in_pairs)
 {
 	analyse(&self->it,
-		RANK_ON(a, 10.0.0.1, 0) "peers { rank_known 1 rank 1 } peers { rank_known 1 rank 2 } "
-		"series { process 1 layer mpi op collective call alltoallv sizes 1x30 } "
-		"series { process 1 layer mpi op collective peer 1 per_peer 1 sizes 1x20 } "
-		"series { process 1 layer mpi op collective peer 2 per_peer 1 sizes 1x10 } " MPI_SEND(1, 1, 1x5, ""));
+		RANK_ON(a, 10.0.0.1,
+			0) "peers { rank_known 1 rank 1 } peers { rank_known 1 rank 2 } "
+			   "series { process 1 layer mpi op collective call alltoallv sizes 1x30 } "
+			   "series { process 1 layer mpi op collective peer 1 per_peer 1 sizes 1x20 } "
+			   "series { process 1 layer mpi op collective peer 2 per_peer 1 sizes 1x10 } " MPI_SEND(
+				   1, 1, 1x5, ""));
 	EXPECT_EQ(35, TOTAL(MPI).sum);
 	EXPECT_PAIRS(MPI, "0>1:2:25 0>2:1:10");
 }
@@ -88,7 +93,8 @@ TEST_F(traffic, scales_meet_at_the_coarsest)
 {
 	struct summary *summary = analyse(
 		&self->it, "header { size_buckets { scale 3 } } " MPI_SEND(0, 0, 1x1100, ""),
-		"header { size_buckets { scale 1 } } patterns { name p } " MPI_SEND(0, 0, 1x1400, ""),
+		"header { size_buckets { scale 1 } } patterns { name p } " MPI_SEND(0, 0, 1x1400,
+										    ""),
 		/* Bucket 163 at scale 4 holds 1100. */
 		"header { size_buckets { scale 1 } } patterns { name p } pattern_profiles { pattern 1 size_buckets { scale 4 } } "
 		"series { layer mpi op send pattern 1 sizes { buckets 163 counts 1 sums 1100 } }");
@@ -102,9 +108,9 @@ TEST_F(traffic, scales_meet_at_the_coarsest)
 
 TEST_F(traffic, unequal_edges_cost_the_histogram_but_not_the_totals)
 {
-	struct summary *summary = analyse(
-		&self->it, "header { size_buckets { edges 64 } } " MPI_SEND(0, 0, 1x10, ""),
-		"header { } " MPI_SEND(0, 0, 1x20, ""));
+	struct summary *summary =
+		analyse(&self->it, "header { size_buckets { edges 64 } } " MPI_SEND(0, 0, 1x10, ""),
+			"header { } " MPI_SEND(0, 0, 1x20, ""));
 
 	EXPECT_TRUE(summary->traffic.sizes_clash);
 	EXPECT_EQ(0, summary->traffic.layers[MPI].operations.items[0].sizes.length);
@@ -115,9 +121,9 @@ TEST_F(traffic, a_pattern_takes_in_those_nested_in_it)
 {
 	self->it.selection.pattern = "solve";
 	analyse(&self->it,
-		"header { } patterns { name solve } patterns { name halo parent 1 } patterns { name halo } "
-		MPI_SEND(0, 0, 1x1, "pattern 1") MPI_SEND(0, 0, 1x2, "pattern 2")
-		MPI_SEND(0, 0, 1x4, "pattern 3") MPI_SEND(0, 0, 1x8, ""));
+		"header { } patterns { name solve } patterns { name halo parent 1 } patterns { name halo } " MPI_SEND(
+			0, 0, 1x1, "pattern 1") MPI_SEND(0, 0, 1x2, "pattern 2")
+			MPI_SEND(0, 0, 1x4, "pattern 3") MPI_SEND(0, 0, 1x8, ""));
 	EXPECT_EQ(3, TOTAL(MPI).sum);
 	self->it.selection.pattern = "halo";
 	analyse(&self->it, NULL);
@@ -150,7 +156,8 @@ static char *rank_scene(uint64_t messages[RANKS][RANKS], int rank, bool blind)
 
 			if (count)
 				fprintf(stream,
-					" series { process 1 port 1 layer verbs op %s peer %d sizes %" PRIu64 "x8 }",
+					" series { process 1 port 1 layer verbs op %s peer %d sizes %" PRIu64
+					"x8 }",
 					inbound ? "recv" : "send", blind ? 0 : peer + 1, count);
 		}
 	}
@@ -176,12 +183,25 @@ static uint64_t matrix_sum(struct summary *summary, size_t size)
 	pair_rows rows = { 0 };
 	uint64_t sum = 0;
 
-	if (!rows_by_pair(&rows, &summary->traffic, VERBS) &&
+	if (!rows_by_pair(&rows, &summary->traffic, VERBS, 0) &&
 	    !matrix_build(&matrix, &summary->catalog, &rows, size) && matrix.size <= size)
 		for (size_t i = 0; i < matrix.size * matrix.size; i++)
 			sum += matrix.cells[i / matrix.size][i % matrix.size].amount.count;
 	vector_free(&rows);
 	return sum;
+}
+
+static bool top_pairs_agree(struct traffic *traffic, size_t top)
+{
+	pair_rows all = { 0 }, cut = { 0 };
+	bool agree = !rows_by_pair(&all, traffic, VERBS, 0) &&
+		     !rows_by_pair(&cut, traffic, VERBS, top) && all.count == cut.count;
+
+	for (size_t i = 0; agree && i < min_u64(top, all.count); i++)
+		agree = all.items[i] == cut.items[i];
+	vector_free(&all);
+	vector_free(&cut);
+	return agree;
 }
 
 TEST_F(traffic, every_table_adds_up_to_what_was_sent_whoever_kept_peers)
@@ -194,11 +214,13 @@ TEST_F(traffic, every_table_adds_up_to_what_was_sent_whoever_kept_peers)
 		struct summary *summary;
 
 		for (int i = 0; i < RANKS * RANKS; i++) {
-			messages[i / RANKS][i % RANKS] = random_below(&seed, 2) * random_below(&seed, 1000);
+			messages[i / RANKS][i % RANKS] =
+				random_below(&seed, 2) * random_below(&seed, 1000);
 			total += messages[i / RANKS][i % RANKS];
 		}
 		for (int rank = 0; rank < RANKS; rank++)
-			scenes[rank] = rank_scene(messages, rank, random_below(&seed, 4) < round % 5);
+			scenes[rank] =
+				rank_scene(messages, rank, random_below(&seed, 4) < round % 5);
 		summary = analysed_add(&self->it, (const char *const *)scenes);
 		EXPECT_EQ(total, TOTAL(VERBS).count);
 		EXPECT_EQ(total * 8, TOTAL(VERBS).sum);
@@ -206,6 +228,7 @@ TEST_F(traffic, every_table_adds_up_to_what_was_sent_whoever_kept_peers)
 			EXPECT_EQ(total, tallies_sum(&summary->traffic, by, false));
 			EXPECT_EQ(total, tallies_sum(&summary->traffic, by, true));
 		}
+		EXPECT_TRUE(top_pairs_agree(&summary->traffic, 1 + round % 7));
 		EXPECT_EQ(total, matrix_sum(summary, 1 + round % MATRIX_MAX_SIZE));
 		for (int rank = 0; rank < RANKS; rank++)
 			free(scenes[rank]);

@@ -119,7 +119,7 @@ static process_id catalog_add_process(struct catalog *catalog, const struct stre
 		.job = stream->job,
 		.host = names_add(names, *message->host ? message->host : stream->header->host),
 		.boot = names_add(names, stream->header->boot_id),
-.pid = message->pid,
+		.pid = message->pid,
 		.uid = message->uid,
 		.name = names_add(names, message->name),
 		.step = names_add(names, message->step),
@@ -133,7 +133,8 @@ static process_id catalog_add_process(struct catalog *catalog, const struct stre
 	process_id id = catalog_intern(catalog, &catalog->processes, process, TABLE_PROCESS,
 				       process.job, process.host, process.pid,
 				       process.pid ? process.step : process.name, process.world,
-				       process.rank, process.rank_known, process.anonymous, process.boot);
+				       process.rank, process.rank_known, process.anonymous,
+				       process.boot);
 	struct process *entry = &catalog->processes.items[id];
 
 	entry->party = entry->party ?: process_find_party(catalog, id);
@@ -161,8 +162,9 @@ static port_id catalog_add_port(struct catalog *catalog, const struct stream *st
 	if (message) {
 		port.device = names_add(&catalog->names, message->device);
 		port.number = message->number;
-		}
-	id = catalog_intern(catalog, &catalog->ports, port, TABLE_PORT, port.host, port.device, port.number);
+	}
+	id = catalog_intern(catalog, &catalog->ports, port, TABLE_PORT, port.host, port.device,
+			    port.number);
 	/* A short job can end before its port is first read. */
 	if (message && message->subnet_prefix)
 		catalog->ports.items[id].subnet_prefix = message->subnet_prefix;

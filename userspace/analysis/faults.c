@@ -75,7 +75,7 @@ int faults_add(struct faults *faults, const struct stream *stream)
 			.event = message->event,
 			.delivery = message->delivery,
 			.stream = stream->index,
-.boot = catalog->processes.items[process].boot,
+			.boot = catalog->processes.items[process].boot,
 			.pid = catalog->processes.items[process].pid,
 		};
 

@@ -12,11 +12,28 @@ struct credit {
 	struct bucket to_here; /* others sent them to it */
 };
 
-struct flow *flows_get(struct map *flows, party_id source, party_id destination)
-{
-	struct flow_key key = { source, destination };
+struct flow_position {
+	struct flow_key key;
+	size_t position; /* from 1 */
+};
 
-	return map_insert(flows, &key, NULL);
+struct flow *flows_get(struct flows *flows, party_id source, party_id destination)
+{
+	struct flow flow = { .key = { source, destination } };
+	struct flow_position *entry;
+
+	if (!flows->positions.key_size)
+		flows->positions = MAP_OF(struct flow_position);
+	entry = map_insert(&flows->positions, &flow.key, NULL);
+	if (entry && !entry->position && !vector_push(&flows->list, flow))
+		entry->position = flows->list.count;
+	return entry && entry->position ? &flows->list.items[entry->position - 1] : NULL;
+}
+
+void flows_free(struct flows *flows)
+{
+	vector_free(&flows->list);
+	map_free(&flows->positions);
 }
 
 /* What @bucket holds beyond @other. */
@@ -43,7 +60,7 @@ static struct credit *credit_of(struct credit *credits, const struct catalog *ca
 	return &credits[catalog->parties.items[party].home ?: party];
 }
 
-int flows_settle(struct map *flows, const struct catalog *catalog)
+int flows_settle(struct flows *flows, const struct catalog *catalog)
 {
 	struct credit *credits = calloc(catalog->parties.count, sizeof(*credits));
 	const struct party *parties = catalog->parties.items;
@@ -51,7 +68,7 @@ int flows_settle(struct map *flows, const struct catalog *catalog)
 
 	if (!credits)
 		return -ENOMEM;
-	map_for_each(struct flow, flow, flows) {
+	vector_for_each(flow, &flows->list) {
 		if (parties[flow->key.destination].vague)
 			bucket_add(&credit_of(credits, catalog, flow->key.source)->to_anyone,
 				   flow->sent);
@@ -60,7 +77,7 @@ int flows_settle(struct map *flows, const struct catalog *catalog)
 				   bucket_excess(flow->sent, flow->received));
 	}
 	/* Receives that name their sender can have been counted by that sender alone. */
-	map_for_each(struct flow, flow, flows) {
+	vector_for_each(flow, &flows->list) {
 		struct credit *credit = credit_of(credits, catalog, flow->key.source);
 		struct bucket unmatched = bucket_excess(flow->received, flow->sent);
 
@@ -69,7 +86,7 @@ int flows_settle(struct map *flows, const struct catalog *catalog)
 	}
 	for (size_t i = 0; i < catalog->parties.count; i++)
 		bucket_add(&to_anyone, credits[i].to_anyone);
-	map_for_each(struct flow, flow, flows) {
+	vector_for_each(flow, &flows->list) {
 		struct credit *credit = credit_of(credits, catalog, flow->key.destination);
 
 		if (parties[flow->key.source].vague)

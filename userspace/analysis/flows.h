@@ -24,6 +24,12 @@ struct flow {
 	unsigned int coverage; /* enum coverage_bit, of the source's queue pairs that fall short */
 };
 
+/* All zero is empty. There may be millions, so the map holds only their positions. */
+struct flows {
+	VECTOR(struct flow) list;
+	struct map positions;
+};
+
 static inline void bucket_add(struct bucket *bucket, struct bucket more)
 {
 	bucket->count += more.count;
@@ -36,10 +42,12 @@ static inline struct bucket bucket_larger(struct bucket a, struct bucket b)
 	return b.count > a.count ? b : a;
 }
 
-/* The entry for a pair in @flows, a map of struct flow. NULL when out of memory. */
-struct flow *flows_get(struct map *flows, party_id source, party_id destination);
+/* The flow of a pair, valid until the next is added. NULL when out of memory. */
+struct flow *flows_get(struct flows *flows, party_id source, party_id destination);
 
 /* Add to each flow's "sent" what its receiver alone saw. Call once. Returns 0 or -ENOMEM. */
-int flows_settle(struct map *flows, const struct catalog *catalog);
+int flows_settle(struct flows *flows, const struct catalog *catalog);
+
+void flows_free(struct flows *flows);
 
 #endif

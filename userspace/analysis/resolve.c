@@ -258,12 +258,14 @@ int resolve_stream(struct catalog *catalog, const struct stream *stream, struct 
 		const Vernier__QueuePair *message = snapshot->queue_pairs[i];
 		struct queue_pair local = queue_pair_describe(catalog, stream, message);
 		const struct queue_pair *joined =
-			queue_pairs_find(catalog, local.port, local.number, local.start_ns);
+			local.remote_address ?
+				NULL :
+				queue_pairs_find(catalog, local.port, local.number, local.start_ns);
 
 		/* An earlier recorder may have known the address that this one lacks. */
 		if (joined && joined->process == local.process &&
 		    joined->remote_number == local.remote_number)
-			local.remote_address = local.remote_address ?: joined->remote_address;
+			local.remote_address = joined->remote_address;
 		peers->far_ends[i] = resolve_queue_pair(catalog, &local);
 		peers->next[i + 1] = peers->first[message->peer];
 		peers->first[message->peer] = i + 1;

@@ -78,7 +78,7 @@ static int groups_fill(struct map *groups, const struct ordering *ordering,
 {
 	const struct catalog *catalog = ordering->catalog;
 
-	map_for_each(struct flow, flow, &traffic->layers[layer].flows)
+	vector_for_each(flow, &traffic->layers[layer].flows.list)
 		if (groups_add_flow(groups, ordering, flow))
 			return -ENOMEM;
 	if (layer != VERNIER__LAYER__LAYER_VERBS || !traffic->layers[layer].present)
@@ -171,12 +171,34 @@ static int pair_compare(const void *left, const void *right, void *catalog)
 	return order ?: party_compare(catalog, a->key.destination, b->key.destination);
 }
 
-int rows_by_pair(pair_rows *rows, struct traffic *traffic, Vernier__Layer layer)
+/* Sort the first @top of @rows into place, by sorting only those that could be among them. */
+static void pairs_sort(pair_rows *rows, size_t top, struct catalog *catalog)
+{
+	pair_rows best = { rows->items, top && top < rows->count / 2 ? top : rows->count, 0 };
+
+	vector_sort(&best, pair_compare, catalog);
+	for (size_t i = best.count; i < rows->count; i++) {
+		const struct flow *pair = rows->items[i];
+
+		if (pair_compare(&pair, &rows->items[top - 1], catalog) >= 0)
+			continue;
+		rows->items[i] = rows->items[best.count];
+		rows->items[best.count++] = pair;
+		if (best.count == 2 * top) {
+			vector_sort(&best, pair_compare, catalog);
+			best.count = top;
+		}
+	}
+	if (best.count < rows->count)
+		vector_sort(&best, pair_compare, catalog);
+}
+
+int rows_by_pair(pair_rows *rows, struct traffic *traffic, Vernier__Layer layer, size_t top)
 {
 	const struct party *parties = traffic->catalog->parties.items;
 	struct layer_traffic *totals = &traffic->layers[layer];
 
-	map_for_each(struct flow, share, &totals->shares) {
+	vector_for_each(share, &totals->shares.list) {
 		struct flow *flow =
 			flows_get(&totals->flows, share->key.source, share->key.destination);
 
@@ -184,8 +206,8 @@ int rows_by_pair(pair_rows *rows, struct traffic *traffic, Vernier__Layer layer)
 			return -ENOMEM;
 		bucket_add(&flow->sent, share->sent);
 	}
-	map_free(&totals->shares);
-	map_for_each(struct flow, flow, &totals->flows) {
+	flows_free(&totals->shares);
+	vector_for_each(flow, &totals->flows.list) {
 		if (parties[flow->key.source].kind == PARTY_COLLECTIVE ||
 		    parties[flow->key.destination].kind == PARTY_COLLECTIVE ||
 		    (!flow->sent.count && !(flow->coverage & SOME_UNOBSERVED)))
@@ -193,6 +215,6 @@ int rows_by_pair(pair_rows *rows, struct traffic *traffic, Vernier__Layer layer)
 		if (vector_push(rows, flow))
 			return -ENOMEM;
 	}
-	vector_sort(rows, pair_compare, traffic->catalog);
+	pairs_sort(rows, top, traffic->catalog);
 	return 0;
 }

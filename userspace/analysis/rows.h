@@ -20,8 +20,9 @@ int rows_by_group(tally_rows *rows, const struct traffic *traffic, Vernier__Laye
 /*
  * The pairs with messages or with an unobserved queue pair. Collectives count by each
  * peer's share, which this moves into the flows: call it after rows_by_group().
+ * Only the first @top are in order, unless that is 0.
  */
-int rows_by_pair(pair_rows *rows, struct traffic *traffic, Vernier__Layer layer);
+int rows_by_pair(pair_rows *rows, struct traffic *traffic, Vernier__Layer layer, size_t top);
 
 /* How much of @amount's traffic was seen, given the enum coverage_bit of its queue pairs. */
 Vernier__Coverage amount_coverage(struct bucket amount, unsigned int coverage);

@@ -45,7 +45,6 @@ void traffic_init(struct traffic *traffic, struct catalog *catalog)
 	for (size_t i = 0; i < LAYER_COUNT; i++) {
 		struct layer_traffic *layer = &traffic->layers[i];
 
-		layer->flows = layer->shares = MAP_OF(struct flow);
 		layer->operation_positions = MAP_OF(struct operation_position);
 		layer->ports = layer->patterns = MAP_OF(struct tally);
 	}
@@ -156,7 +155,7 @@ static int tally_add(struct map *tallies, uint64_t key, bool inbound, struct buc
 	return 0;
 }
 
-static int flow_add(struct map *flows, party_id self, party_id peer, bool inbound,
+static int flow_add(struct flows *flows, party_id self, party_id peer, bool inbound,
 		    struct bucket amount)
 {
 	struct flow *flow = inbound ? flows_get(flows, peer, self) : flows_get(flows, self, peer);
@@ -291,7 +290,7 @@ int traffic_finish(struct traffic *traffic)
 		if (flows_settle(&layer->flows, traffic->catalog) ||
 		    flows_settle(&layer->shares, traffic->catalog))
 			return -ENOMEM;
-		map_for_each(struct flow, flow, &layer->flows)
+		vector_for_each(flow, &layer->flows.list)
 			bucket_add(&layer->total, flow->sent);
 		map_free(&layer->operation_positions);
 		vector_sort(&layer->operations, operation_compare, &traffic->catalog->names);
@@ -319,8 +318,8 @@ void traffic_free(struct traffic *traffic)
 		}
 		vector_free(&layer->operations);
 		map_free(&layer->operation_positions);
-		map_free(&layer->flows);
-		map_free(&layer->shares);
+		flows_free(&layer->flows);
+		flows_free(&layer->shares);
 		map_free(&layer->ports);
 		map_free(&layer->patterns);
 	}

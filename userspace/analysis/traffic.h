@@ -34,8 +34,8 @@ struct layer_traffic {
 	bool present; /* it has series or queue pairs */
 	bool observed; /* if not, its totals are unknown and not zero */
 	struct bucket total; /* each message once */
-	struct map flows;
-	struct map shares; /* flows: each peer's part of the collectives that "flows" has whole */
+	struct flows flows;
+	struct flows shares; /* each peer's part of the collectives that "flows" has whole */
 	VECTOR(struct operation) operations; /* by op and call, once finished */
 	struct map operation_positions;
 	struct map ports; /* tallies */

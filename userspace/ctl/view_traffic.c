@@ -163,7 +163,7 @@ int view_pairs(struct printer *printer, struct summary *summary, const char *key
 	int status = 0;
 
 	for (Vernier__Layer layer = 0; !status && layer < LAYER_COUNT; layer++) {
-		status = rows_by_pair(&rows[layer], &summary->traffic, layer);
+		status = rows_by_pair(&rows[layer], &summary->traffic, layer, printer->top);
 		if (!status && with_matrix && !printer->json)
 			status = view_matrix(printer, &summary->catalog, &rows[layer], layer);
 	}

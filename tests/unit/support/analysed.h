@@ -14,7 +14,7 @@
 #define MPI VERNIER__LAYER__LAYER_MPI
 
 /* A stream with one port and one process, which the arguments go on from. */
-#define RANK_ON(host, gid, rank)                                                  \
+#define RANK_ON(host, gid, rank)                                               \
 	"header { host " #host " } ports { device d number 1 gids " #gid " } " \
 	"processes { pid 7 rank_known 1 rank " #rank " } "
 #define QUEUE_PAIR(number, peer, more) \
@@ -64,7 +64,7 @@ static inline const char *analysed_pairs(struct analysed *analysed, Vernier__Lay
 	pair_rows rows = { 0 };
 
 	analysed->text[0] = '\0';
-	if (rows_by_pair(&rows, &analysed->summary.traffic, layer))
+	if (rows_by_pair(&rows, &analysed->summary.traffic, layer, 0))
 		abort();
 	vector_for_each(pair, &rows) {
 		size_t length = strlen(analysed->text);
@@ -80,23 +80,23 @@ static inline const char *analysed_pairs(struct analysed *analysed, Vernier__Lay
 }
 
 /* For a test that has included kselftest_harness.h. */
-#define ANALYSED_FIXTURE(name)          \
-	FIXTURE(name)                   \
-	{                               \
-		struct analysed it;     \
-	};                              \
-	FIXTURE_SETUP(name)             \
-	{                               \
-	}                               \
-	FIXTURE_TEARDOWN(name)          \
-	{                               \
+#define ANALYSED_FIXTURE(name)            \
+	FIXTURE(name)                     \
+	{                                 \
+		struct analysed it;       \
+	};                                \
+	FIXTURE_SETUP(name)               \
+	{                                 \
+	}                                 \
+	FIXTURE_TEARDOWN(name)            \
+	{                                 \
 		analysed_free(&self->it); \
 	}
 
-#define EXPECT_PAIRS(layer, expected)                              \
-	do {                                                       \
+#define EXPECT_PAIRS(layer, expected)                                  \
+	do {                                                           \
 		const char *_pairs = analysed_pairs(&self->it, layer); \
-		EXPECT_STREQ(expected, _pairs);                    \
+		EXPECT_STREQ(expected, _pairs);                        \
 	} while (0)
 
 #endif
