@@ -6,7 +6,9 @@
 #include <linux/ftrace.h>
 #include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#define COMPAT_RELEASE (LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL)
+
+#if COMPAT_RELEASE < 601
 #error "Vernier needs Linux 6.1 or later"
 #endif
 
@@ -15,7 +17,7 @@
 #endif
 
 /* Reading a traced function's arguments without having every register saved. */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
+#if COMPAT_RELEASE >= 602
 #define COMPAT_FTRACE_FLAGS \
 	(IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) ? 0 : FTRACE_OPS_FL_SAVE_REGS)
 #elif defined(CONFIG_X86_64)

@@ -18,7 +18,7 @@ struct hook {
 	bool needs_modify; /* without HOOK_QP_MODIFY it would report wrongly */
 	/* Kernels differ in which they have. Each that exists is hooked, and one is enough. */
 	const char *symbols[2];
-	/* Or else the offset of a function in each device's ib_device_ops. */
+	/* Or else where in each struct ib_device the driver's function is found. */
 	size_t operation;
 	struct probe_handlers handlers;
 };
@@ -59,14 +59,14 @@ static const struct hook hooks[HOOK_LIMIT] = {
 		.name = "kernel_post",
 		.sees = "requests of kernel users",
 		.needs_switch = VERNIER_SWITCH_KERNEL_USERS,
-		.operation = offsetof(struct ib_device_ops, post_send),
+		.operation = offsetof(struct ib_device, ops.post_send),
 		.handlers.enter = kernel_users_on_post,
 	},
 	[HOOK_KERNEL_POLL] = {
 		.name = "kernel_poll",
 		.sees = "receives and completion errors of kernel users",
 		.needs_switch = VERNIER_SWITCH_KERNEL_USERS,
-		.operation = offsetof(struct ib_device_ops, poll_cq),
+		.operation = offsetof(struct ib_device, ops.poll_cq),
 		.handlers.leave = kernel_users_after_poll,
 	},
 	[HOOK_SOFT_ROCE_COMPLETE] = {
@@ -112,7 +112,7 @@ static bool hook_is_skipped(enum hook_id id)
 /* The address of a driver's function, which is probed where it is: the table is never patched. */
 static void *hook_operation(enum hook_id id, const struct rdma_device *device)
 {
-	return *(void **)((char *)&device->ib->ops + hooks[id].operation);
+	return *(void **)((char *)device->ib + hooks[id].operation);
 }
 
 static bool hook_applies(enum hook_id id, const struct rdma_device *device)
@@ -150,10 +150,17 @@ static void site_want(enum hook_id id, const char *symbol, void *address)
 	site->wanted = true;
 }
 
+static void site_disarm(struct site *site, int error)
+{
+	if (site->error)
+		return;
+	probe_disarm(&site->probe);
+	site->error = error;
+}
+
 static void site_remove(struct site *site)
 {
-	if (!site->error)
-		probe_disarm(&site->probe);
+	site_disarm(site, -ENOENT);
 	missed_by_old_sites[site->id] += probe_missed(&site->probe);
 	list_del(&site->link);
 	kfree_rcu(site, rcu);
@@ -187,40 +194,68 @@ static const char *hook_obstacle(enum hook_id id, const struct rdma_device *devi
 	return NULL;
 }
 
-static bool hook_want(enum hook_id id, const struct rdma_device *device)
+static bool hook_is_wanted(enum hook_id id, const struct rdma_device *device)
 {
-	const struct hook *hook = &hooks[id];
+	return sessions_with_switches(device->wanted_by, hooks[id].needs_switch) &&
+	       hook_applies(id, device) && !hook_obstacle(id, device);
+}
+
+static void hooks_want(const struct rdma_device *device)
+{
+	enum hook_id id;
 	unsigned int i;
 
-	if (!sessions_with_switches(device->wanted_by, hook->needs_switch) ||
-	    !hook_applies(id, device) || hook_obstacle(id, device))
-		return false;
-	if (hook->operation)
-		site_want(id, NULL, hook_operation(id, device));
-	for (i = 0; i < ARRAY_SIZE(hook->symbols) && hook->symbols[i]; i++)
-		site_want(id, hook->symbols[i], NULL);
-	return !hook_error(id, device);
+	for (id = 0; id < HOOK_LIMIT; id++) {
+		const struct hook *hook = &hooks[id];
+
+		if (!hook_is_wanted(id, device))
+			continue;
+		if (hook->operation)
+			site_want(id, NULL, hook_operation(id, device));
+		for (i = 0; i < ARRAY_SIZE(hook->symbols) && hook->symbols[i]; i++)
+			site_want(id, hook->symbols[i], NULL);
+	}
+}
+
+static unsigned long hooks_armed(const struct rdma_device *device)
+{
+	unsigned long armed = 0;
+	enum hook_id id;
+
+	for (id = 0; id < HOOK_LIMIT; id++)
+		if (hook_is_wanted(id, device) && !hook_error(id, device))
+			armed |= BIT(id);
+	return armed;
 }
 
 void hooks_update(void)
 {
 	struct rdma_device *device;
 	struct site *site, *next;
-	enum hook_id id;
+	unsigned long wanted_by = 0;
+	int error;
 
 	list_for_each_entry(site, &sites, link)
 		site->wanted = false;
 	list_for_each_entry(device, &rdma_devices, link) {
-		unsigned long armed = 0;
-
-		for (id = 0; id < HOOK_LIMIT; id++)
-			if (hook_want(id, device))
-				armed |= BIT(id);
-		WRITE_ONCE(device->armed, armed);
+		hooks_want(device);
+		wanted_by |= device->wanted_by;
 	}
+
+	if (!wanted_by)
+		probes_stop();
 	list_for_each_entry_safe(site, next, &sites, link)
 		if (!site->wanted)
 			site_remove(site);
+
+	/* Return probes rest on ftrace too, and without it would be silent. */
+	error = probes_start();
+	if (error) {
+		list_for_each_entry(site, &sites, link)
+			site_disarm(site, error);
+	}
+	list_for_each_entry(device, &rdma_devices, link)
+		WRITE_ONCE(device->armed, hooks_armed(device));
 }
 
 static void hook_report_missing(enum hook_id id, const struct rdma_device *device,
@@ -306,13 +341,10 @@ static int hooks_on_module(struct notifier_block *block, unsigned long state, vo
 
 	mutex_lock(&control_mutex);
 	list_for_each_entry_safe(site, next, &sites, link) {
-		if (state == MODULE_STATE_LIVE && site->error) {
+		if (state == MODULE_STATE_LIVE && site->error)
 			site_remove(site);
-		} else if (state == MODULE_STATE_GOING && !site->error &&
-			   within_module(site->probe.address, module)) {
-			probe_disarm(&site->probe);
-			site->error = -ENOENT;
-		}
+		else if (state == MODULE_STATE_GOING && within_module(site->probe.address, module))
+			site_disarm(site, -ENOENT);
 	}
 	hooks_update();
 	mutex_unlock(&control_mutex);

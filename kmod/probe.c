@@ -17,8 +17,7 @@
 #define RETURN_PROBE_SLOTS max(256U, 4 * num_possible_cpus())
 
 static LIST_HEAD(entry_probes);
-/* Why ftrace last refused to start. Return probes rest on it too, but would fail silently. */
-static int tracer_error;
+static bool tracing;
 
 static void probe_on_entry(unsigned long site, unsigned long caller, struct ftrace_ops *ops,
 			   struct ftrace_regs *registers)
@@ -63,21 +62,35 @@ static int probe_locate(const char *symbol, unsigned long *address)
 	return 0;
 }
 
-/* An empty filter would mean every function, so the tracer runs only while it has an entry. */
 static int probe_arm_entry(struct probe *probe, const char *symbol)
 {
-	bool first = list_empty(&entry_probes);
 	int error = symbol ? probe_locate(symbol, &probe->address) : 0;
 
-	error = error ?: ftrace_set_filter_ip(&tracer, probe->address, 0, first);
-	if (!error && first) {
-		tracer_error = register_ftrace_function(&tracer);
-		error = tracer_error;
-	}
+	error = error ?:
+			ftrace_set_filter_ip(&tracer, probe->address, 0, list_empty(&entry_probes));
 	/* The hooks for messages are armed last, and so are found first. */
 	if (!error)
 		list_add_rcu(&probe->link, &entry_probes);
 	return error;
+}
+
+/* An empty filter would mean every function, so the tracer runs only while it has an entry. */
+int probes_start(void)
+{
+	int error;
+
+	if (tracing || list_empty(&entry_probes))
+		return 0;
+	error = register_ftrace_function(&tracer);
+	tracing = !error;
+	return error;
+}
+
+void probes_stop(void)
+{
+	if (tracing)
+		unregister_ftrace_function(&tracer);
+	tracing = false;
 }
 
 struct return_frame {
@@ -127,7 +140,7 @@ static int probe_arm_return(struct probe *probe, const char *symbol)
 	return_probe->handler = probe_after_call;
 	return_probe->data_size = sizeof(struct return_frame);
 	return_probe->maxactive = RETURN_PROBE_SLOTS;
-	error = tracer_error ?: register_kretprobe(return_probe);
+	error = register_kretprobe(return_probe);
 	probe->address = (unsigned long)return_probe->kp.addr;
 	return error;
 }
@@ -147,7 +160,7 @@ void probe_disarm(struct probe *probe)
 	}
 	list_del_rcu(&probe->link);
 	if (list_empty(&entry_probes))
-		unregister_ftrace_function(&tracer);
+		probes_stop();
 	else
 		ftrace_set_filter_ip(&tracer, probe->address, 1, 0);
 }

@@ -31,6 +31,13 @@ struct probe {
 /* Hook @symbol, or if that is NULL the function at @address. @probe is zeroed but for handlers. */
 int probe_arm(struct probe *probe, const char *symbol, void *address);
 
+/*
+ * Probes without @leave fire only between these two. Arming or disarming one in
+ * between makes ftrace go over every function of the kernel, so do many outside.
+ */
+int probes_start(void);
+void probes_stop(void);
+
 /* Its handlers may run, and @probe must stay, until an RCU grace period has passed. */
 void probe_disarm(struct probe *probe);
 

@@ -166,8 +166,7 @@ void qp_announce(struct rdma_device *device, struct qp *qp, unsigned long set, b
 	unsigned int i;
 
 	event.type = VERNIER_EVENT_QP_NEW;
-	for_each_set_bit(i, &set, VERNIER_MAX_SESSIONS)
-	{
+	for_each_set_bit(i, &set, VERNIER_MAX_SESSIONS) {
 		event.flags = qp->facts.flags;
 		if (counters & BIT(i))
 			event.flags |= VERNIER_EVENT_COUNTING;

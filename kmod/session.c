@@ -28,8 +28,9 @@ unsigned long sessions_with_switches(unsigned long set, u32 switches)
 	unsigned long found = 0;
 	unsigned int i;
 
-	for_each_set_bit(i, &set, VERNIER_MAX_SESSIONS) if ((session_at(i)->options.switches &
-							     switches) == switches) found |= BIT(i);
+	for_each_set_bit(i, &set, VERNIER_MAX_SESSIONS)
+		if ((session_at(i)->options.switches & switches) == switches)
+			found |= BIT(i);
 	return found;
 }
 
@@ -57,9 +58,9 @@ unsigned long sessions_wanting_device(const char *name)
 	unsigned long found = 0;
 	unsigned int i;
 
-	for_each_set_bit(i, &sessions_started,
-			 VERNIER_MAX_SESSIONS) if (session_wants_device(session_at(i), name))
-		found |= BIT(i);
+	for_each_set_bit(i, &sessions_started, VERNIER_MAX_SESSIONS)
+		if (session_wants_device(session_at(i), name))
+			found |= BIT(i);
 	return found;
 }
 
@@ -84,8 +85,7 @@ void sessions_publish_message(unsigned long set, struct vernier_message *message
 
 	message->time_ns = ktime_get_ns();
 	local_irq_save(flags);
-	for_each_set_bit(i, &set, VERNIER_MAX_SESSIONS)
-	{
+	for_each_set_bit(i, &set, VERNIER_MAX_SESSIONS) {
 		struct session *session = session_at(i);
 		struct session_ring *ring = this_cpu_ptr(session->messages);
 
@@ -105,8 +105,7 @@ unsigned long sessions_publish_event(unsigned long set, struct vernier_event *ev
 	unsigned int i;
 
 	event->time_ns = ktime_get_ns();
-	for_each_set_bit(i, &set, VERNIER_MAX_SESSIONS)
-	{
+	for_each_set_bit(i, &set, VERNIER_MAX_SESSIONS) {
 		struct session *session = session_at(i);
 
 		spin_lock_irqsave(&session->event_lock, flags);
@@ -123,8 +122,7 @@ void sessions_lose_event(unsigned long set)
 	unsigned long flags;
 	unsigned int i;
 
-	for_each_set_bit(i, &set, VERNIER_MAX_SESSIONS)
-	{
+	for_each_set_bit(i, &set, VERNIER_MAX_SESSIONS) {
 		struct session *session = session_at(i);
 
 		spin_lock_irqsave(&session->event_lock, flags);
@@ -341,9 +339,12 @@ static __poll_t session_poll(struct file *file, poll_table *table)
 	due = vernier_ring_backlog(&session->events.writer);
 	spin_unlock_irq(&session->event_lock);
 
-	for_each_possible_cpu(cpu)
-		due = due ||
-		      data_race(vernier_ring_due(&per_cpu_ptr(session->messages, cpu)->writer));
+	for_each_possible_cpu(cpu) {
+		const struct session_ring *ring = per_cpu_ptr(session->messages, cpu);
+
+		/* A stale head only puts the wake-up off until that CPU's next message. */
+		due = due || data_race(vernier_ring_due(&ring->writer));
+	}
 	return due ? EPOLLIN | EPOLLRDNORM : 0;
 }
 

@@ -29,11 +29,16 @@ static bool qp_lock(struct locked_qp *locked, struct ib_qp *ib)
 	}
 	xa_lock_irqsave(&locked->device->qps, locked->flags);
 	locked->qp = qp_find(locked->device, ib);
+	/* Sparse cannot follow locks that are taken on a condition. */
+	__release(&locked->device->qps.xa_lock);
+	__release(RCU);
 	return true;
 }
 
 static void qp_unlock(struct locked_qp *locked)
 {
+	__acquire(RCU);
+	__acquire(&locked->device->qps.xa_lock);
 	xa_unlock_irqrestore(&locked->device->qps, locked->flags);
 	rcu_read_unlock();
 }
