@@ -92,6 +92,9 @@ struct source_ops {
 	 * Start or stop seeing the verbs calls of @pid. The source sends a QP_NEW with
 	 * VERNIER_EVENT_COUNTING before a queue pair's first message, and on detaching
 	 * a QP_CHANGE without it. It lets go of a process that ends. Optional.
+	 *
+	 * Neither waits on the process. While one returns -EINPROGRESS, let rounds run
+	 * and call it again some milliseconds later; it gives up by itself.
 	 */
 	int (*attach)(struct source *source, uint32_t pid, struct error *error);
 	int (*detach)(struct source *source, uint32_t pid, struct error *error);
