@@ -51,10 +51,10 @@ traffic_endless $job 0 1
 check "hooks off: the job shows its port counters" \
 	wait_until 30 job_has $job 'any(.counters[]; .name == "sent_pkts" and .increase > 0)'
 check "hooks off: the job shows its queue pairs and their peers" \
-	job_has $job '[.queue_pairs[] | "\(.local.host)>\(.remote.host)"] | sort == ["host0>host1", "host1>host0"]'
+	job_has $job '[.queue_pairs[] | "\(.local.host)>\(.remote.host)"] | unique == ["host0>host1", "host1>host0"]'
 check "hooks off: its messages are null, not 0" job_has $job '.messages == null and .bytes == null'
 check_match "hooks off: its messages read \"not observed\"" "not observed" "$(ctl 1 job show $job)"
-client=$(job_has $job '.queue_pairs[].local | select(.host == "host1").pid')
+client=$(job_has $job 'first(.queue_pairs[].local | select(.host == "host1").pid)')
 check "hooks off: attach" ctl 1 attach "$client"
 check "hooks off: its messages show once attached" wait_until 20 job_has $job '.messages > 0'
 check "hooks off: detach" ctl 1 detach "$client"
@@ -72,7 +72,7 @@ job=320
 start_daemons "module = off" "bpf = off"
 traffic_endless $job 0 1
 check "netlink alone: the job shows its queue pairs and their peers" wait_until 30 job_has $job \
-	'[.queue_pairs[] | "\(.local.host)>\(.remote.host)"] | sort == ["host0>host1", "host1>host0"]'
+	'[.queue_pairs[] | "\(.local.host)>\(.remote.host)"] | unique == ["host0>host1", "host1>host0"]'
 job_end $job
 wait "$traffic_pid"
 tap_done

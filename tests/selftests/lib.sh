@@ -118,16 +118,30 @@ traffic_endless() {
 	local command=(ib_write_bw -R -F -p "$port" -D 600 -s 1024 -t 4 --retry_count=6)
 	(in_job "$1" "${command[@]}" -d "rxe$2" --source_ip "10.0.$2.2" >"$LAB/$1.server" 2>&1 &) 2>/dev/null
 	until [[ $(rdma resource show cm_id) = *LISTEN*:$port* ]] || ! ((tries--)); do sleep 0.2; done
-	(in_job "$1" "${command[@]}" -d "rxe$3" --source_ip "10.0.$3.2" "10.0.$2.2" || true) \
-		>"$LAB/$1.client" 2>&1 &
+	# The client names no source address, so a rule must choose its host.
+	ip rule del pref 500 2>/dev/null
+	ip rule add pref 500 iif lo to "10.0.$2.2" lookup "10$3"
+	(in_job "$1" "${command[@]}" -d "rxe$3" "10.0.$2.2" || true) >"$LAB/$1.client" 2>&1 &
 	# shellcheck disable=SC2034
 	traffic_pid=$!
 }
 
-# op_totals HOST JOB: the job's verbs traffic on that host, as "OP:MESSAGES:BYTES ...".
+# dump_totals DUMP...: their verbs traffic, as "OP:MESSAGES:BYTES ..." in alphabetical order.
+# It does without jq, which takes a second to start under emulation.
+dump_totals() {
+	local json op totals=()
+	json=$(vernierctl show "$@" --by op --layer verbs --json) || { echo "no answer"; return 1; }
+	json=${json//[[:space:]\"]/}
+	for op in atomic read recv send write; do
+		[[ ! $json =~ op:$op,[^}]*messages:([0-9a-z]+),[^}]*bytes:([0-9a-z]+) ]] ||
+			totals+=("$op:${BASH_REMATCH[1]}:${BASH_REMATCH[2]}")
+	done
+	echo "${totals[*]}"
+}
+
+# op_totals HOST JOB: the same for a job, from that host's daemon and the spool.
 op_totals() {
-	ctl "$1" job dump "$2" -o - | vernierctl show - --by op --layer verbs --json |
-		jq -r '[.rows[] | "\(.op):\(.messages):\(.bytes)"] | sort | join(" ")'
+	ctl "$1" job dump "$2" -o - | dump_totals -
 }
 
 # link_impair HOST [NETEM OPTION...]: impair both directions of a host's path, or with none mend it.
@@ -147,6 +161,7 @@ lab_cleanup() {
 	for job in "$JOB_CGROUPS"/job_*; do job_end "${job##*job_}"; done
 	daemons_stop
 	module_unload
+	ip rule del pref 500 2>/dev/null
 	rm -rf "$LAB"
 }
 trap lab_cleanup EXIT

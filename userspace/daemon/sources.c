@@ -7,19 +7,17 @@
 #include "daemon/jobs.h"
 #include "daemon/log.h"
 
-static const struct {
-	const char *name; /* also its key in [sources] */
-	const struct source_ops *ops;
-} sources[FEED_COUNT] = {
-	[FEED_MODULE] = { "module", &source_module_ops },
-	[FEED_BPF] = { "bpf", &source_bpf_ops },
-	[FEED_ATTACH] = { "attach", NULL },
-	[FEED_PROCESSES] = { "processes", &source_processes_ops },
+/* A source's name is also its key in [sources]. */
+static const struct source_ops *const sources[FEED_COUNT] = {
+	[FEED_MODULE] = &source_module_ops,
+	[FEED_BPF] = &source_bpf_ops,
+	[FEED_ATTACH] = &source_attach_ops,
+	[FEED_PROCESSES] = &source_processes_ops,
 };
 
 const char *source_name(enum feed_id id)
 {
-	return sources[id].name;
+	return sources[id]->name;
 }
 
 static enum config_switch source_switch(const struct config *config, enum feed_id id)
@@ -54,10 +52,7 @@ static int source_open(struct feed *feed, const struct config *config,
 	if (feed->source)
 		return 0;
 	absence->state = "unavailable";
-	if (!sources[feed->id].ops)
-		return error_set(&absence->reason, wanted == CONFIG_ON ? -ENOSYS : 0,
-				 "not in this build");
-	status = feed_open(feed, sources[feed->id].ops, config, &absence->reason);
+	status = feed_open(feed, sources[feed->id], config, &absence->reason);
 	if (status && wanted == CONFIG_AUTO)
 		log_info("going on without the source \"%s\": %s", name, absence->reason.text);
 	return wanted == CONFIG_ON ? status : 0;
