@@ -189,6 +189,8 @@ TEST(files_are_read_as_people_type_and_save_them)
 		{ "[sources]\nring_size = 1 gib", "ring=1073741824\n" },
 		{ "[histograms]\nsize_edges = 1 B 1 KiB, 2K 4096", "size=0|1|1024|2048|4096\n" },
 		{ "[histograms]\ndimensions = none", "dimensions=0\n" },
+		{ "[daemon]\ncluster = a\u00a0b", "cluster=a b\n" },
+		{ "[filter]\nops = \"send, read\"", "filters=ops = send, read\n" },
 		{ "[filter]\nmax_size = 0", "filters=max_size = 0\n" },
 	};
 
@@ -240,6 +242,8 @@ TEST(bad_values_are_refused_with_place_cause_and_way_out)
 		{ "[daemon]\ndevices = [a, b]", "is not a name or a shell pattern" },
 		{ "[daemon]\ndevices = [a,b]", "is not a name or a shell pattern" },
 		{ "[daemon]\ndevices = m{0,1}", "is not a name or a shell pattern" },
+		{ "[daemon]\ndevices = mlx5_0:1", "\":1\" names a port; give the device alone" },
+		{ "[daemon]\nexclude_devices = a, b/2", "\"/2\" names a port" },
 		{ "[daemon]\ndevices = !a", "is not a name or a shell pattern" },
 		{ "[daemon]\nspool = ~/spool", "is not an absolute path" },
 		{ "[daemon]\nspool = /home/$USER", "variables are not expanded" },

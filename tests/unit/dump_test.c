@@ -69,7 +69,11 @@ TEST_F(dumps, zstd_alone_inflates_a_dump_to_delimited_records)
 
 	rig_file_read(&self->bytes, SAMPLE_DUMP);
 	rest.size = ZSTD_decompress(content, sizeof(content), self->bytes.items, self->bytes.count);
-	ASSERT_FALSE(ZSTD_isError(rest.size));
+	/* This copy is what starts the fuzzer off behind the checksums. */
+	self->bytes.count = 0;
+	rig_file_read(&self->bytes, "tests/samples/format-1.records");
+	ASSERT_EQ(self->bytes.count, rest.size);
+	EXPECT_EQ(0, memcmp(self->bytes.items, content, rest.size));
 	while (wire_take_delimited(&rest, &part)) {
 		Vernier__Record *record = vernier__record__unpack(NULL, part.size, part.data);
 

@@ -175,6 +175,8 @@ TEST_F(spool, a_query_for_a_job_leaves_the_files_of_other_jobs_alone)
 	ASSERT_EQ(0, rename(SPOOL "/1", SPOOL "/renamed"));
 	EXPECT_EQ(13, found(.job = "1"));
 	EXPECT_EQ(1, dump_damage_count(self->dump));
+	EXPECT_EQ(0, found(.job = "2"));
+	EXPECT_EQ(1, dump_damage_count(self->dump));
 }
 
 TEST_F(spool, planted_links_and_pipes_are_not_followed)

@@ -70,8 +70,8 @@ static const struct config_key keys[] = {
 	KEY("daemon", "spool", spool, path, .highest = "3072"),
 	KEY("daemon", "checkpoint_interval", checkpoint_interval_ns, quantity,
 	    RANGE(duration, "100ms", "24h")),
-	KEY("daemon", "devices", devices, patterns, .list = true),
-	KEY("daemon", "exclude_devices", exclude_devices, patterns, .list = true,
+	KEY("daemon", "devices", devices, devices, .list = true),
+	KEY("daemon", "exclude_devices", exclude_devices, devices, .list = true,
 	    .may_be_empty = true),
 
 	KEY("sources", "module", module, switch, .words = switch_words),
@@ -200,6 +200,21 @@ static bool key_filters_messages(const struct config *config, const struct confi
 	}
 }
 
+/* "key = value" without quotes, so that nodes which mean the same say the same. */
+static char *setting_format(const struct config_key *key, const char *value)
+{
+	char *setting, *to;
+
+	if (asprintf(&setting, "%s = %s", key->name, value) < 0)
+		return NULL;
+	to = setting;
+	for (const char *from = setting; *from; from++)
+		if (*from != '"' && *from != '\'')
+			*to++ = *from;
+	*to = '\0';
+	return setting;
+}
+
 static int key_set(void *context, const char *name, char *value, unsigned int line,
 		   struct error *error)
 {
@@ -212,7 +227,8 @@ static int key_set(void *context, const char *name, char *value, unsigned int li
 	if (status || !key)
 		return status;
 	reading->lines[key - keys] = line;
-	if (asprintf(&setting, "%s = %s", key->name, value) < 0)
+	setting = setting_format(key, value);
+	if (!setting)
 		return error_no_memory(error);
 	status = config_value_set(config, key, value, error);
 	if (!status && config->min_size_bytes > config->max_size_bytes)

@@ -305,6 +305,17 @@ int config_parse_patterns(const struct config_key *key, char *value, void *membe
 	return status;
 }
 
+/* UCX and NCCL spell a port "mlx5_0:1", and rdma spells it "mlx5_0/1". */
+int config_parse_devices(const struct config_key *key, char *value, void *member,
+			 struct error *error)
+{
+	for (const char *at = value; (at = strpbrk(at, ":/")); at++)
+		if (isdigit((unsigned char)at[1]))
+			return error_set(error, -EINVAL,
+					 "\"%.2s\" names a port; give the device alone", at);
+	return config_parse_patterns(key, value, member, error);
+}
+
 static int user_parse(const char *name, uint32_t *uid, struct error *error)
 {
 	char buffer[PASSWORD_ENTRY_BYTES];

@@ -36,7 +36,7 @@ config_parser config_parse_switch; /* enum config_switch, from words */
 config_parser config_parse_set; /* unsigned int, the union of words */
 config_parser config_parse_quantity, config_parse_limit, config_parse_ring; /* uint64_t */
 config_parser config_parse_scale, config_parse_edges; /* struct buckets */
-config_parser config_parse_patterns; /* config_patterns */
+config_parser config_parse_patterns, config_parse_devices; /* config_patterns */
 config_parser config_parse_users; /* config_users */
 
 /* Take the quotes off @value and hand it to @key's parser. */

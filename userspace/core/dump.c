@@ -22,6 +22,10 @@ struct slot_entry {
 	struct slot *slot;
 };
 
+struct damage_entry {
+	uint64_t key; /* a hash of the message */
+};
+
 struct dump {
 	struct map by_id;
 	VECTOR(struct slot *) slots;
@@ -31,6 +35,7 @@ struct dump {
 	const struct slot *first; /* whose size edges the others must share */
 	const struct slot *first_timed; /* and whose time edges */
 	VECTOR(const char *) damage;
+	struct map damage_noted;
 	struct arena strings;
 	const char *last_origin;
 };
@@ -39,8 +44,10 @@ struct dump *dump_new(void)
 {
 	struct dump *dump = calloc(1, sizeof(*dump));
 
-	if (dump)
-		dump->by_id = MAP_OF(struct slot_entry);
+	if (!dump)
+		return NULL;
+	dump->by_id = MAP_OF(struct slot_entry);
+	dump->damage_noted = MAP_OF(struct damage_entry);
 	return dump;
 }
 
@@ -55,6 +62,7 @@ void dump_free(struct dump *dump)
 	vector_free(&dump->slots);
 	vector_free(&dump->damage);
 	map_free(&dump->by_id);
+	map_free(&dump->damage_noted);
 	arena_free(&dump->strings);
 	free(dump);
 }
@@ -266,8 +274,18 @@ void dump_set_headers_only(struct dump *dump)
 
 int dump_note_damage(struct dump *dump, const char *message, struct error *error)
 {
-	char *copy = arena_string(&dump->strings, message);
+	uint64_t hash = 0;
+	bool added;
+	char *copy;
 
+	/* A file may be read twice. */
+	for (const char *at = message; *at; at++)
+		hash = map_mix(hash, (unsigned char)*at);
+	if (!map_insert(&dump->damage_noted, &hash, &added))
+		return error_no_memory(error);
+	if (!added)
+		return 0;
+	copy = arena_string(&dump->strings, message);
 	if (!copy || vector_push(&dump->damage, copy))
 		return error_no_memory(error);
 	text_repair(copy);

@@ -33,6 +33,9 @@ static int line_read(struct ini_file *ini, struct error *error)
 			return error_set(error, -EINVAL,
 					 "the line is longer than 64 KiB; shorten it");
 		ini->line[length++] = byte == '\t' ? ' ' : byte;
+		/* No-break spaces come with text that was copied from a web page. */
+		if (length >= 2 && !memcmp(ini->line + length - 2, NO_BREAK_SPACE, 2))
+			ini->line[--length - 1] = ' ';
 		if (!byte ||
 		    (length == 2 && ini->line_number == 1 &&
 		     (!memcmp(ini->line, "\xff\xfe", 2) || !memcmp(ini->line, "\xfe\xff", 2))))
@@ -138,9 +141,6 @@ static int line_parse(struct ini_file *ini, struct error *error)
 	/* On any line, since files get joined. */
 	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		line += strlen(BYTE_ORDER_MARK);
-	/* These come with text that was copied from a web page. */
-	for (char *at = line; (at = strstr(at, NO_BREAK_SPACE));)
-		memset(at, ' ', strlen(NO_BREAK_SPACE));
 	line = blanks_trim(line);
 	comment_cut(line);
 	line = blanks_trim(line);
