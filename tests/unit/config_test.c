@@ -282,16 +282,16 @@ TEST(lines_and_lists_are_read_whole_up_to_their_limits)
 	size_t length = sprintf(text, "[filter]\njobs = ");
 
 	memset(text + length, ' ', INI_FILE_MAX_LINE_BYTES - 11);
-	strcpy(text + length + INI_FILE_MAX_LINE_BYTES - 11, "last\r\n");
+	sprintf(text + length + INI_FILE_MAX_LINE_BYTES - 11, "last\r\n");
 	EXPECT_CONTAINS(outcome(text), "\njobs=last\n");
-	strcpy(text + length + INI_FILE_MAX_LINE_BYTES - 11, "later");
+	sprintf(text + length + INI_FILE_MAX_LINE_BYTES - 11, "later");
 	EXPECT_CONTAINS(outcome(text), "f:2: the line is longer than 64 KiB");
 
 	length = sprintf(text, "[histograms]\nsize_edges =");
 	for (int edge = 1; edge <= BUCKETS_MAX_EDGES; edge++)
 		length += sprintf(text + length, " %d,", edge);
 	EXPECT_CONTAINS(outcome(text), "|255|256\n");
-	strcpy(text + length, "257");
+	sprintf(text + length, "257");
 	EXPECT_CONTAINS(outcome(text), "more than 256 edges");
 
 	sprintf(text, "[daemon]\nsocket = /%0107d", 0);

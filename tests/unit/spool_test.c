@@ -326,9 +326,13 @@ TEST_F(spool, a_reader_misses_no_stream_while_jobs_end)
 	for (int id = 0; id < 40; id++)
 		ASSERT_EQ(0, store(.id = id, .running = true));
 	daemon = fork();
-	for (int id = 39; !daemon; id--)
-		if (id < 0 || store(.id = id, .sequence = 1))
-			_exit(id >= 0);
+	ASSERT_LE(0, daemon);
+	if (!daemon) {
+		status = 0;
+		for (int id = 39; id >= 0 && !status; id--)
+			status = store(.id = id, .sequence = 1);
+		_exit(status != 0);
+	}
 	do {
 		dump_free(self->dump);
 		self->dump = dump_new();

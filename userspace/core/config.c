@@ -105,8 +105,7 @@ static const struct config_key keys[] = {
 
 _Static_assert(BUCKETS_MAX_SCALE == 4, "the scales' range is spelt out above");
 
-#define for_each_key(key) \
-	for (const struct config_key *key = keys; (key) < keys + ARRAY_SIZE(keys); (key)++)
+#define KEYS_END (keys + ARRAY_SIZE(keys))
 
 struct reading {
 	struct config *config;
@@ -118,15 +117,13 @@ static int section_enter(void *context, const char *name, struct error *error)
 {
 	struct reading *reading = context;
 
-	for_each_key(key)
-	{
+	for (const struct config_key *key = keys; key < KEYS_END; key++) {
 		if (!strcasecmp(key->section, name)) {
 			reading->section = key->section;
 			return 0;
 		}
 	}
-	for_each_key(key)
-	{
+	for (const struct config_key *key = keys; key < KEYS_END; key++) {
 		if (text_distance(key->section, name) <= 2)
 			return error_set(error, -EINVAL, "unknown section [%s]; did you mean [%s]?",
 					 name, key->section);
@@ -140,8 +137,7 @@ static const struct config_key *key_nearest(const char *name)
 	const struct config_key *nearest = NULL;
 	size_t fewest = strlen(name) / 3 + 2;
 
-	for_each_key(key)
-	{
+	for (const struct config_key *key = keys; key < KEYS_END; key++) {
 		size_t edits = text_distance(key->name, name);
 
 		/* As "ring_size_bytes" or "checkpoint". */
@@ -169,8 +165,7 @@ static int key_check(const struct reading *reading, const struct config_key *key
 	if (!reading->section || strcmp(reading->section, key->section) != 0)
 		return error_set(error, -EINVAL, "\"%s\" belongs in [%s]; put it below that line",
 				 key->name, key->section);
-	for_each_key(other)
-	{
+	for (const struct config_key *other = keys; other < KEYS_END; other++) {
 		unsigned int line = reading->lines[other - keys];
 
 		if (line && other == key)

@@ -21,6 +21,11 @@ struct ini_file {
 	char line[INI_FILE_MAX_LINE_BYTES + 1];
 };
 
+static bool is_utf16_mark(const char *bytes)
+{
+	return !memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2);
+}
+
 /* Returns 1 for a line, 0 at the end, or a negative errno. Lines end in LF, CRLF or CR. */
 static int line_read(struct ini_file *ini, struct error *error)
 {
@@ -36,12 +41,13 @@ static int line_read(struct ini_file *ini, struct error *error)
 		/* No-break spaces come with text that was copied from a web page. */
 		if (length >= 2 && !memcmp(ini->line + length - 2, NO_BREAK_SPACE, 2))
 			ini->line[--length - 1] = ' ';
-		if (!byte ||
-		    (length == 2 && ini->line_number == 1 &&
-		     (!memcmp(ini->line, "\xff\xfe", 2) || !memcmp(ini->line, "\xfe\xff", 2))))
-			return error_set(error, -EINVAL, "%s; save the file as UTF-8 text",
-					 byte ? "the text is UTF-16 or UTF-32" :
-						"found a NUL byte, as in UTF-16 or a binary file");
+		if (!byte)
+			return error_set(error, -EINVAL,
+					 "found a NUL byte, as in UTF-16 or a binary file; "
+					 "save the file as UTF-8 text");
+		if (length == 2 && ini->line_number == 1 && is_utf16_mark(ini->line))
+			return error_set(error, -EINVAL,
+					 "the text is UTF-16 or UTF-32; save the file as UTF-8");
 	}
 	if (byte == '\r' && (byte = getc(ini->file)) != '\n')
 		ungetc(byte, ini->file);
