@@ -312,7 +312,7 @@ static __always_inline void qp_settle(const struct rxe_qp *qp, struct tracked_qp
 {
 	bool broken = BPF_CORE_READ(qp, attr.qp_state) == IB_QPS_ERR;
 
-	if (broken && !tracked->closing)
+	if (broken && tracked->closing != CLOSING_DONE)
 		tracked_fail(tracked, delivery_flags(tracked), 0, 0);
 	if (completions_can_be_missed() && !broken && tracked->cursor.receive_known) {
 		receives_recover(qp, tracked, 0);
@@ -352,8 +352,12 @@ int BPF_KPROBE(rxe_destroy, const struct rxe_qp *qp)
 {
 	struct tracked_qp *tracked = tracked_find((const struct ib_qp *)qp);
 
-	if (tracked)
-		qp_settle(qp, tracked);
+	if (!tracked)
+		return 0;
+	/* The return of that change was missed. */
+	if (tracked->closing == CLOSING_ASKED)
+		tracked->closing = CLOSING_DONE;
+	qp_settle(qp, tracked);
 	return 0;
 }
 

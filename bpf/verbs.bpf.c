@@ -2,7 +2,7 @@
 /*
  * The life of queue pairs and devices, from kprobes in ib_core. The hooks that
  * count messages are included here because each object that is loaded searches
- * the kernel's types anew. userspace/daemon/source_bpf_hooks.c says where each
+ * the kernel's types anew. userspace/daemon/source_bpf_sites.c says where each
  * program goes.
  */
 #include "tracking.h"
@@ -124,6 +124,8 @@ static __noinline void tracked_publish(struct tracked_qp *tracked, const struct 
 	}
 	tracked_report(tracked, type);
 	tracked->counting = countable;
+	if (!countable)
+		tracked->cursor = (struct soft_roce_cursor){ 0 };
 }
 
 static __always_inline void tracked_remove(struct tracked_qp *tracked, const struct ib_qp *qp)
@@ -222,6 +224,7 @@ int BPF_KPROBE(qp_modify, const struct ib_qp *qp, const struct ib_qp_attr *attri
 		tracked = tracked_add(qp);
 		if (tracked) {
 			tracked->event.flags |= VERNIER_EVENT_EXISTING;
+			tracked->closing = CLOSING_DONE;
 			tracked_publish(tracked, qp);
 		}
 	}
@@ -229,8 +232,9 @@ int BPF_KPROBE(qp_modify, const struct ib_qp *qp, const struct ib_qp_attr *attri
 	if (!tracked)
 		return 0;
 	/* Now and not on return: the queues are flushed in between. */
-	if ((mask & IB_QP_STATE) && BPF_CORE_READ(attributes, qp_state) == IB_QPS_ERR)
-		tracked->closing = true;
+	if ((mask & IB_QP_STATE) && BPF_CORE_READ(attributes, qp_state) == IB_QPS_ERR &&
+	    !tracked->closing)
+		tracked->closing = CLOSING_ASKED;
 	__sync_fetch_and_add(&tracked->changes, 1);
 	return 0;
 }
@@ -247,13 +251,15 @@ int BPF_KRETPROBE(qp_modified, int status)
 	if (!tracked)
 		return 0;
 	__sync_fetch_and_add(&tracked->changes, 1);
+	if (tracked->closing == CLOSING_ASKED)
+		tracked->closing = status ? CLOSING_NO : CLOSING_DONE;
 	if (status)
 		return 0;
 	attributes_read(call.object, call.data, call.detail, &tracked->event);
-	if ((call.detail & IB_QP_STATE) && tracked->event.qp_state == IB_QPS_RESET) {
-		tracked->closing = false;
+	if ((call.detail & IB_QP_STATE) && tracked->event.qp_state != IB_QPS_ERR)
+		tracked->closing = CLOSING_NO;
+	if ((call.detail & IB_QP_STATE) && tracked->event.qp_state == IB_QPS_RESET)
 		tracked->failed = false;
-	}
 	tracked_publish(tracked, call.object);
 	return 0;
 }
@@ -308,7 +314,7 @@ int BPF_KRETPROBE(qp_queried, int status)
 		if (!tracked)
 			return 0;
 		tracked->event.flags |= VERNIER_EVENT_EXISTING;
-		tracked->closing = broken;
+		tracked->closing = broken ? CLOSING_DONE : CLOSING_NO;
 	}
 	/* The answer may be out of date. */
 	if (tracked->changes != call.detail)

@@ -55,6 +55,9 @@ struct soft_roce_cursor {
 	__u8 settled; /* the receives up to receive_index were counted on closing */
 };
 
+/* Whether the owner wants the error state, which is then no fault. */
+enum closing { CLOSING_NO, CLOSING_ASKED, CLOSING_DONE };
+
 /* Values of the map "queue_pairs". */
 struct tracked_qp {
 	/* All that is known, as a QP_NEW. The entry is being filled while qp_id is 0. */
@@ -67,7 +70,7 @@ struct tracked_qp {
 	__u32 vendor_code;
 	__u8 failed;
 	__u8 counting;
-	__u8 closing; /* an error state is no fault: its owner asked for it, or may have */
+	__u8 closing; /* enum closing; DONE also where an older queue pair may have been closed */
 	__u8 driver;
 	struct soft_roce_cursor cursor;
 };

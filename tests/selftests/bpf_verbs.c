@@ -212,6 +212,30 @@ static void test_faults(struct rig *rig)
 	rig_check_equal(VERNIER_EVENT_DELIVERED, error.flags & DELIVERY, "or that something had");
 }
 
+/* A write with a wrong key breaks both ends, but only the requester gets a completion. */
+static void test_fault_without_completion(struct rig *rig)
+{
+	struct endpoint ends[2], wrong;
+	struct ibv_mr unknown;
+
+	endpoints_open(ends, ENDPOINT_RELIABLE);
+	unknown = *ends[1].mr;
+	unknown.rkey ^= 1;
+	wrong = ends[1];
+	wrong.mr = &unknown;
+	endpoint_post(&ends[0], &wrong, IBV_WR_RDMA_WRITE, 8, 1);
+	endpoint_wait(&ends[0], 1);
+	rig_check_equal(IBV_WC_REM_ACCESS_ERR,
+			endpoint_event(rig, &ends[0], VERNIER_EVENT_QP_ERROR).status,
+			"a refused write is a fault of the requester");
+	/* The responder answers first and then fails. Asking it would itself reveal that. */
+	usleep(500000);
+	endpoint_set_state(&ends[1], IBV_QPS_ERR);
+	endpoints_close(ends);
+	rig_check(endpoint_event(rig, &ends[1], VERNIER_EVENT_QP_ERROR).qp_id,
+		  "and of the responder, even if its owner then closes it");
+}
+
 static void test_as_on_hardware(void)
 {
 	struct vernier_event changed, error;
@@ -247,6 +271,7 @@ int main(void)
 	test_operations(&rig);
 	test_datagrams(&rig);
 	test_faults(&rig);
+	test_fault_without_completion(&rig);
 	rig_check(rig_balanced(&rig), "all that was made is accounted for");
 	rig_close(&rig);
 	test_as_on_hardware();

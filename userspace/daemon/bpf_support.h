@@ -7,6 +7,12 @@
 
 #include "daemon/source.h"
 
+/* The analyser takes it that a system header's function frees nothing, and so finds leaks. */
+#ifdef __clang_analyzer__
+void analyser_destroy_skeleton(struct bpf_object_skeleton *skeleton);
+#define bpf_object__destroy_skeleton analyser_destroy_skeleton
+#endif
+
 /* Call before libbpf: its warnings are then kept for bpf_failure(), and not printed. */
 void bpf_capture_log(void);
 

@@ -192,20 +192,30 @@ static struct listed_qp listed_qp_of(const struct vernier_event *event)
 	return listed;
 }
 
+static void event_repeat(struct verbs_source *self, const struct vernier_event *event)
+{
+	self->events_repeated++;
+	self->source.sink.event(self->source.sink.context, event);
+}
+
 /* Say again all that the probes have said of a queue pair, in case some of it was dropped. */
 static void tracked_repeat(struct verbs_source *self, const struct tracked_qp *tracked)
 {
-	const struct sink *sink = &self->source.sink;
 	struct vernier_event event = tracked->event;
+	bool seen_closing = tracked->closing && !(event.flags & VERNIER_EVENT_EXISTING);
 
+	/* If this is the first that the daemon hears of it, its messages so far went nowhere. */
+	event.flags |= VERNIER_EVENT_EXISTING;
 	event.time_ns = clock_ns(CLOCK_MONOTONIC);
-	self->events_repeated++;
-	sink->event(sink->context, &event);
-	if (!tracked->failed)
-		return;
-	tracked_describe_error(tracked, &event);
-	self->events_repeated++;
-	sink->event(sink->context, &event);
+	event_repeat(self, &event);
+	if (seen_closing) {
+		event.type = VERNIER_EVENT_QP_CHANGE;
+		event_repeat(self, &event);
+	}
+	if (tracked->failed) {
+		tracked_describe_error(tracked, &event);
+		event_repeat(self, &event);
+	}
 }
 
 struct table_batch {
@@ -255,6 +265,8 @@ static void verbs_adopt(struct source *source, const struct qp_listing *listings
 		if (!map_insert(&listed, &name.key, &added))
 			break;
 	}
+	/* What waits in the ring is older, and says more. */
+	verbs_drain_events(source);
 	if (batch && listed.count)
 		table_repeat(verbs_source_of(source), &listed, batch);
 	map_free(&listed);

@@ -3,10 +3,7 @@
 #ifndef DAEMON_SOURCE_BPF_HOOKS_H
 #define DAEMON_SOURCE_BPF_HOOKS_H
 
-#include <vernier/bpf_verbs.h>
-
-#include "daemon/bpf_support.h"
-#include "verbs.skel.h"
+#include "daemon/source_bpf_load.h"
 
 struct verbs_hooks;
 
@@ -14,7 +11,7 @@ struct verbs_hooks;
  * Load the programs for the modules that are there, and attach nothing yet.
  * @config outlives the result. A node with no RDMA module is no error.
  */
-int verbs_hooks_open(const struct config *config, struct verbs_hooks **hooks, struct error *error);
+int verbs_hooks_open(const struct config *config, struct verbs_hooks **result, struct error *error);
 void verbs_hooks_close(struct verbs_hooks *hooks);
 
 /* The maps and globals, which all programs share. Valid until verbs_hooks_close(). */
