@@ -57,8 +57,13 @@ struct rdma_restrack_entry {
 	bool user;
 };
 
+struct ib_pd {
+	struct rdma_restrack_entry res;
+};
+
 struct ib_qp {
 	struct ib_device *device;
+	struct ib_pd *pd;
 	struct ib_qp *real_qp;
 	const struct ib_gid_attr *av_sgid_attr;
 	__u32 qp_num;

@@ -67,13 +67,16 @@ static __always_inline bool qp_wanted(const struct ib_qp *qp)
 
 static __always_inline void owner_read(const struct ib_qp *qp, struct vernier_event *event)
 {
+	const char *name;
+
 	if (BPF_CORE_READ(qp, res.user)) {
 		task_describe(BPF_CORE_READ(qp, res.task), event);
 		return;
 	}
 	event->flags |= VERNIER_EVENT_HAS_OWNER | VERNIER_EVENT_KERNEL;
-	bpf_probe_read_kernel_str(event->owner_name, sizeof(event->owner_name),
-				  BPF_CORE_READ(qp, res.kern_name));
+	/* Most kernel users have rdma_cm make their queue pairs, but make their own PDs. */
+	name = BPF_CORE_READ(qp, pd, res.kern_name) ?: BPF_CORE_READ(qp, res.kern_name);
+	bpf_probe_read_kernel_str(event->owner_name, sizeof(event->owner_name), name);
 }
 
 /* Make an entry, which no other hook sees until tracked_publish() has given it an id. */
