@@ -14,6 +14,7 @@
 #include "core/histogram.h"
 #include "core/walk.h"
 #include "unit/support/random.h"
+#include "unit/support/scene.h"
 
 #define MARK_SIZE_OFFSET 24
 
@@ -190,29 +191,13 @@ static void bytes_print(FILE *out, const void *data, size_t size)
 	fputc('"', out);
 }
 
-static size_t value_size(ProtobufCType type)
-{
-	switch (type) {
-	case PROTOBUF_C_TYPE_BYTES:
-		return sizeof(ProtobufCBinaryData);
-	case PROTOBUF_C_TYPE_STRING:
-	case PROTOBUF_C_TYPE_MESSAGE:
-		return sizeof(void *);
-	case PROTOBUF_C_TYPE_UINT64:
-	case PROTOBUF_C_TYPE_FIXED64:
-		return sizeof(uint64_t);
-	default:
-		return sizeof(uint32_t);
-	}
-}
-
-static bool value_is_default(ProtobufCType type, const void *value)
+static bool value_is_default(const ProtobufCFieldDescriptor *field, const void *value)
 {
 	static const ProtobufCBinaryData zeros;
 
-	if (type == PROTOBUF_C_TYPE_STRING)
+	if (field->type == PROTOBUF_C_TYPE_STRING)
 		return !**(char *const *)value;
-	return !memcmp(value, &zeros, value_size(type));
+	return !memcmp(value, &zeros, scene_field_size(field));
 }
 
 static void scalar_print(FILE *out, const ProtobufCFieldDescriptor *field, const void *value)
@@ -229,7 +214,7 @@ static void scalar_print(FILE *out, const ProtobufCFieldDescriptor *field, const
 		fputs(protobuf_c_enum_descriptor_get_value(field->descriptor, *small)->name, out);
 	else if (field->type == PROTOBUF_C_TYPE_BOOL)
 		fputs(*small ? "true" : "false", out);
-	else if (value_size(field->type) == sizeof(uint64_t))
+	else if (scene_field_size(field) == sizeof(uint64_t))
 		fprintf(out, "%" PRIu64, *(const uint64_t *)value);
 	else
 		fprintf(out, field->type == PROTOBUF_C_TYPE_SINT32 ? "%d" : "%u", *small);
@@ -246,9 +231,9 @@ void rig_print(FILE *out, const ProtobufCMessage *message, int depth)
 			count = *(const size_t *)((const char *)message + field->quantifier_offset);
 			value = *(const char *const *)value;
 		} else {
-			count = !value_is_default(field->type, value);
+			count = !value_is_default(field, value);
 		}
-		for (; count; count--, value += value_size(field->type)) {
+		for (; count; count--, value += scene_field_size(field)) {
 			fprintf(out, "%*s%s", 2 * depth, "", field->name);
 			if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
 				fputs(" {\n", out);
