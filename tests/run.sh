@@ -11,7 +11,7 @@ passed=0 failed=0 skipped=0
 
 # tally NAME: count build/results/NAME.tap, and show what did not pass.
 tally() {
-	local log=$results/$1.tap status=none seconds=? good bad skips plan
+	local log=$results/$1.tap status=none seconds="?" good bad skips plan
 	[ ! -e "$results/$1.exit" ] || read -r status seconds <"$results/$1.exit"
 	touch "$log"
 	skips=$(grep -c '^ok .*# SKIP' "$log")

@@ -7,7 +7,7 @@
 . tests/selftests/lib.sh
 
 start() {
-	daemon_start 1 "checkpoint_interval = 2s" "[sources]" "processes = off" "$@"
+	daemon_start 1 "checkpoint_interval = 2s" "[sources]" "processes = off"
 }
 
 spool_has() {
