@@ -36,6 +36,12 @@ static void tally(enum op op, uint64_t count, uint64_t bytes_each)
 	tally_bytes[op] += count * bytes_each;
 }
 
+static void tally_received(enum op op, uint64_t bytes)
+{
+	tally(op, 1, bytes);
+	tally(RECV, 1, bytes);
+}
+
 /* Returns how many completions it took. */
 static int poll_extended(struct ibv_cq_ex *cq, unsigned int ask, enum ibv_wc_status *status)
 {
@@ -133,7 +139,7 @@ static void sends_make(struct verbs_link *link, int count, uint32_t bytes)
 {
 	struct ibv_sge piece = piece_make(link, bytes);
 
-	link_post_receives(&link->far, count);
+	verbs_link_post_receives(&link->far, count);
 	for (int i = 0; i < count; i++)
 		post(link, request_make(link, IBV_WR_SEND, &piece, 1));
 	tally(SEND, count, bytes);
@@ -170,7 +176,7 @@ static void step_classic(unsigned int unused)
 	for (int i = 0; i < LINK_PIECES; i++)
 		pieces[i] = piece_make(&current, 10 * (i + 1));
 	inlined.send_flags |= IBV_SEND_INLINE;
-	link_post_receives(&current.far, 4);
+	verbs_link_post_receives(&current.far, 4);
 	post(&current, request_make(&current, IBV_WR_SEND, pieces, LINK_PIECES));
 	post(&current, request_make(&current, IBV_WR_SEND, NULL, 0));
 	post(&current, inlined);
@@ -179,13 +185,10 @@ static void step_classic(unsigned int unused)
 	post(&current, request_make(&current, IBV_WR_ATOMIC_FETCH_AND_ADD, &word, 1));
 	link_await(&current, 6, 4);
 
-	for (enum op op = RECV; op <= SEND; op++) {
-		tally(op, 1, 1360);
-		tally(op, 1, 0);
-		tally(op, 1, 30);
-	}
-	tally(WRITE, 1, 60);
-	tally(RECV, 1, 60);
+	tally_received(SEND, 1360);
+	tally_received(SEND, 0);
+	tally_received(SEND, 30);
+	tally_received(WRITE, 60);
 	tally(READ, 1, 100);
 	tally(ATOMIC, 1, 8);
 }
@@ -242,16 +245,14 @@ static void batch_build(struct ibv_qp_ex *qp)
 
 static void step_batch(unsigned int unused)
 {
-	link_post_receives(&current.far, 2);
+	verbs_link_post_receives(&current.far, 2);
 	batch_build(current.near.qp_ex);
 	if (ibv_wr_complete(current.near.qp_ex))
 		errx(1, "cannot post a batch");
 	link_await(&current, 6, 2);
 
-	for (enum op op = RECV; op <= SEND; op++) {
-		tally(op, 1, 1000);
-		tally(op, 1, 17);
-	}
+	tally_received(SEND, 1000);
+	tally_received(SEND, 17);
 	tally(WRITE, 1, 150);
 	tally(WRITE, 1, 22);
 	tally(READ, 1, 300);
@@ -277,7 +278,7 @@ static void step_batch_datagram(unsigned int unused)
 	struct ibv_qp_ex *qp = current.near.qp_ex;
 	struct ibv_sge piece = piece_make(&current, 500);
 
-	link_post_receives(&current.far, 1);
+	verbs_link_post_receives(&current.far, 1);
 	ibv_wr_start(qp);
 	qp->wr_flags = IBV_SEND_SIGNALED;
 	ibv_wr_send(qp);
@@ -286,15 +287,14 @@ static void step_batch_datagram(unsigned int unused)
 	if (ibv_wr_complete(qp))
 		errx(1, "cannot post a datagram");
 	link_await(&current, 1, 1);
-	tally(SEND, 1, piece.length);
-	tally(RECV, 1, piece.length);
+	tally_received(SEND, piece.length);
 }
 
 static void *thread_run(void *unused)
 {
 	struct verbs_link link;
 
-	link_connect(&link, contexts[0], contexts[1], 0);
+	verbs_link_connect(&link, contexts[0], contexts[1], 0);
 	sends_exchange(&link, THREAD_MESSAGES, 64);
 	return NULL;
 }
@@ -331,7 +331,7 @@ static void step_flush(unsigned int unused)
 {
 	struct ibv_qp_attr attributes = { .qp_state = IBV_QPS_ERR };
 
-	link_post_receives(&current.far, 3);
+	verbs_link_post_receives(&current.far, 3);
 	if (ibv_modify_qp(current.far.qp, &attributes, IBV_QP_STATE))
 		errx(1, "cannot end the connection");
 	completions_await(&current.far, 3, ASK_ALL, IBV_WC_WR_FLUSH_ERR);
@@ -340,8 +340,8 @@ static void step_flush(unsigned int unused)
 static void step_connect(unsigned int flags)
 {
 	for (int i = 0; i < 2; i++)
-		contexts[i] = contexts[i] ?: link_device_open(device_names[i]);
-	link_connect(&current, contexts[0], contexts[1], flags);
+		contexts[i] = contexts[i] ?: verbs_link_device_open(device_names[i]);
+	verbs_link_connect(&current, contexts[0], contexts[1], flags);
 }
 
 static void step_destroy(unsigned int unused)

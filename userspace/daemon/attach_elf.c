@@ -56,25 +56,18 @@ static bool segment_next(Elf *elf, uint32_t type, int *index, GElf_Phdr *segment
 	return false;
 }
 
-static bool code_offset(Elf *elf, uint64_t address, uint64_t *offset)
+enum place { PLACE_ADDRESS, PLACE_OFFSET };
+
+/* Turn @value, the place of some code as @from gives it, into the other kind. */
+static bool code_translate(Elf *elf, enum place from, uint64_t value, uint64_t *other)
 {
 	GElf_Phdr segment;
 
 	for (int index = 0; segment_next(elf, PT_LOAD, &index, &segment);) {
-		*offset = segment.p_offset + (address - segment.p_vaddr);
-		if (segment.p_flags & PF_X && address - segment.p_vaddr < segment.p_filesz)
-			return true;
-	}
-	return false;
-}
+		const uint64_t starts[] = { segment.p_vaddr, segment.p_offset };
 
-static bool code_address(Elf *elf, uint64_t offset, uint64_t *address)
-{
-	GElf_Phdr segment;
-
-	for (int index = 0; segment_next(elf, PT_LOAD, &index, &segment);) {
-		*address = segment.p_vaddr + (offset - segment.p_offset);
-		if (segment.p_flags & PF_X && offset - segment.p_offset < segment.p_filesz)
+		*other = starts[!from] + (value - starts[from]);
+		if (segment.p_flags & PF_X && value - starts[from] < segment.p_filesz)
 			return true;
 	}
 	return false;
@@ -109,7 +102,7 @@ static int function_check(Elf *elf, uint64_t offset, struct error *error)
 	if (!unwind)
 		return error_set(error, -ENOEXEC,
 				 "it has no unwind table to tell where its functions begin");
-	if (code_address(elf, offset, &address))
+	if (code_translate(elf, PLACE_OFFSET, offset, &address))
 		for (uint32_t row = 0; row < unwind->count; row++)
 			if (base + (uint64_t)(int64_t)unwind->rows[row].function == address)
 				return 0;
@@ -166,7 +159,7 @@ static bool symbol_find(Elf *elf, const char *name, uint64_t *offset)
 		    !name_is(names, symbol.st_name, name))
 			continue;
 		if (!gelf_getversym(versions, index, &version) || !(version & VERSION_HIDDEN))
-			return code_offset(elf, symbol.st_value, offset);
+			return code_translate(elf, PLACE_ADDRESS, symbol.st_value, offset);
 	}
 	return false;
 }

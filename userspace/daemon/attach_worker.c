@@ -252,7 +252,7 @@ static void *worker_run(void *argument)
 }
 
 int attach_worker_start(struct attach_object *object, uint32_t pid, int pid_fd, uint32_t serial,
-			int wake_fd, struct attach_worker **result, struct error *error)
+			int wake_fd, struct attach_worker **started, struct error *error)
 {
 	struct attach_worker *worker = malloc(sizeof(*worker));
 	char path[32];
@@ -272,7 +272,7 @@ int attach_worker_start(struct attach_object *object, uint32_t pid, int pid_fd, 
 	status = worker->process_fd < 0 ? -errno :
 					  thread_start(&worker->thread, worker_run, worker);
 	if (!status) {
-		*result = worker;
+		*started = worker;
 		return 0;
 	}
 	if (worker->process_fd >= 0)

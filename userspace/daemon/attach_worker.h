@@ -34,7 +34,7 @@ struct attach_worker;
 
 /* @object and both fds outlive the worker. It adds to the eventfd @wake_fd when it has news. */
 int attach_worker_start(struct attach_object *object, uint32_t pid, int pid_fd, uint32_t serial,
-			int wake_fd, struct attach_worker **worker, struct error *error);
+			int wake_fd, struct attach_worker **started, struct error *error);
 
 /* Probe the functions of @notice; a finding answers. Fails if too many are waiting. */
 int attach_worker_inspect(struct attach_worker *worker, const struct attach_notice *notice);

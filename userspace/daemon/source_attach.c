@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The source behind "vernierctl attach": its processes, and the one ring of their probes. */
+/* The source behind "vernierctl attach": what the daemon asks of it. */
 #include <errno.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -7,76 +7,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "daemon/attach_traffic.h"
+#include "daemon/attach_round.h"
 
 /* After the types of its variables. */
 #include <attach.skel.h>
 
-#define REQUEST_TIMEOUT_S 30
-#define REQUEST_TIMEOUT_NS (REQUEST_TIMEOUT_S * NS_PER_SECOND)
-
-enum request { REQUEST_NONE, REQUEST_ATTACH, REQUEST_DETACH };
-
-struct process {
-	uint32_t pid;
-	uint32_t serial;
-	int pid_fd;
-	struct attach_worker *worker; /* NULL once it has ended */
-	enum worker_state state; /* as of the start of the last drain */
-	bool exited;
-	bool stopped;
-	struct attach_traffic traffic;
-
-	/* The call that has yet to get its answer. */
-	enum request request;
-	uint64_t deadline_ns;
-	int status;
-	struct error error;
-};
-
-struct attach {
-	struct source source;
-	const struct config *config;
-	int wake_fd;
-	struct attach_object object; /* loaded at the first attach */
-	struct ring_buffer *ring;
-	size_t ring_budget;
-	struct attach_output output;
-	VECTOR(struct process *) processes; /* by rising serial */
-	uint32_t last_serial;
-	uint64_t next_upkeep_ns;
-	uint64_t notices_lost;
-};
-
 static struct attach *attach_of(struct source *source)
 {
 	return container_of(source, struct attach, source);
-}
-
-/* By edge: a ring is readable with one message in it, and an ended process for ever. */
-static int wakeup_add(struct attach *attach, int fd, uint32_t serial)
-{
-	struct epoll_event interest = { .events = EPOLLIN | EPOLLET, .data.u32 = serial };
-
-	return epoll_ctl(attach->source.fd, EPOLL_CTL_ADD, fd, &interest) ? -errno : 0;
-}
-
-static int serial_compare(const void *key, const void *item)
-{
-	uint32_t serial = *(const uint32_t *)key;
-	const struct process *process = *(struct process *const *)item;
-
-	return (serial > process->serial) - (serial < process->serial);
-}
-
-static struct process *process_by_serial(const struct attach *attach, uint32_t serial)
-{
-	struct process **found = attach->processes.count ? bsearch(&serial, attach->processes.items,
-								   attach->processes.count,
-								   sizeof(void *), serial_compare) :
-							   NULL;
-
-	return found ? *found : NULL;
 }
 
 static struct process *process_by_pid(struct attach *attach, uint32_t pid)
@@ -87,170 +25,9 @@ static struct process *process_by_pid(struct attach *attach, uint32_t pid)
 	return NULL;
 }
 
-static enum worker_state findings_collect(struct process *process)
-{
-	attach_findings findings;
-	enum worker_state state = attach_worker_collect(process->worker, &findings);
-
-	for (size_t i = 0; !process->stopped && i < findings.count; i++)
-		attach_traffic_finding(&process->traffic, &findings.items[i]);
-	vector_free(&findings);
-	return state;
-}
-
-static void notice_handle(struct process *process, const struct attach_notice *notice)
-{
-	if (attach_traffic_notice(&process->traffic, notice) &&
-	    attach_worker_inspect(process->worker, notice)) {
-		struct attach_finding failure = { .kind = FINDING_UNPROBED, .notice = *notice };
-
-		attach_traffic_finding(&process->traffic, &failure);
-	}
-}
-
-static int record_handle(void *context, void *data, size_t size)
-{
-	struct attach *attach = context;
-	const struct attach_record *record = data;
-	struct process *process = process_by_serial(attach, record->serial);
-
-	if (!process || !process->worker || (process->exited && process->stopped)) {
-		attach->output.dropped_untracked += attach_record_messages(record);
-	} else {
-		/* The worker may have listed it since this round began. */
-		if (!attach_traffic_knows(&process->traffic, record))
-			findings_collect(process);
-		if (size == sizeof(struct attach_notice))
-			notice_handle(process, data);
-		else
-			attach_traffic_record(&process->traffic, record);
-	}
-	return --attach->ring_budget ? 0 : -EAGAIN;
-}
-
-/* A ring's worth of records covers all that was in it, however fast more come. */
-static void ring_drain(struct attach *attach)
-{
-	attach->ring_budget = bpf_map__max_entries(attach->object.skeleton->maps.records) /
-			      sizeof(struct attach_record);
-	ring_buffer__consume(attach->ring);
-}
-
-static void process_stop(struct attach *attach, struct process *process)
-{
-	if (process->stopped)
-		return;
-	process->stopped = true;
-	attach_object_admit(&attach->object, process->pid, 0);
-	attach_worker_stop(process->worker);
-}
-
-/* Call after a drain that began when @process had its present state. */
-static void process_settle(struct attach *attach, struct process *process)
-{
-	if (!process->worker || (!process->exited && process->state != WORKER_ENDED))
-		return;
-	process_stop(attach, process);
-	attach_traffic_close(&process->traffic, process->exited);
-	if (process->state == WORKER_ENDED) {
-		process->status = attach_worker_finish(process->worker, &process->error);
-		process->worker = NULL;
-	}
-}
-
-static void process_free(struct process *process)
-{
-	close(process->pid_fd);
-	free(process);
-}
-
-/* An answer that nobody came for is kept no longer than it could have been awaited. */
-static void processes_sweep(struct attach *attach, uint64_t now_ns)
-{
-	size_t kept = 0;
-
-	vector_for_each(item, &attach->processes) {
-		struct process *process = *item;
-
-		if (process->worker ||
-		    (process->request && now_ns < process->deadline_ns + REQUEST_TIMEOUT_NS))
-			attach->processes.items[kept++] = process;
-		else
-			process_free(process);
-	}
-	attach->processes.count = kept;
-}
-
-static void exits_note(struct attach *attach)
-{
-	struct epoll_event ready[64];
-	int count = epoll_wait(attach->source.fd, ready, ARRAY_SIZE(ready), 0);
-
-	for (int i = 0; i < count; i++) {
-		struct process *process = process_by_serial(attach, ready[i].data.u32);
-
-		if (process)
-			process->exited = true;
-	}
-}
-
-static void upkeep_run(struct attach *attach)
-{
-	struct source_counts counts = { 0 };
-
-	attach_object_add_devices(&attach->object, attach->config, &attach->output.devices);
-	bpf_counters_add(attach->object.skeleton->maps.ring_counters, &counts);
-	vector_for_each(process, &attach->processes)
-		if (counts.events_dropped > attach->notices_lost && !(*process)->stopped)
-			attach_worker_relist((*process)->worker);
-	attach->notices_lost = counts.events_dropped;
-}
-
 static void attach_drain(struct source *source)
 {
-	struct attach *attach = attach_of(source);
-	uint64_t now_ns;
-
-	if (!attach->ring)
-		return;
-	exits_note(attach);
-	vector_for_each(process, &attach->processes)
-		if ((*process)->worker)
-			(*process)->state = findings_collect(*process);
-	ring_drain(attach);
-	vector_for_each(process, &attach->processes)
-		process_settle(attach, *process);
-	attach_output_flush(&attach->output);
-
-	now_ns = clock_ns(CLOCK_MONOTONIC);
-	processes_sweep(attach, now_ns);
-	if (attach->processes.count && now_ns >= attach->next_upkeep_ns) {
-		attach->next_upkeep_ns = now_ns + NS_PER_SECOND;
-		upkeep_run(attach);
-	}
-}
-
-static void object_unload(struct attach *attach)
-{
-	ring_buffer__free(attach->ring);
-	attach->ring = NULL;
-	attach_object_unload(&attach->object);
-}
-
-static int object_load(struct attach *attach, struct error *error)
-{
-	int status = attach_object_load(&attach->object, attach->config->ring_size_bytes, error);
-	int fd;
-
-	if (status)
-		return status;
-	fd = bpf_map__fd(attach->object.skeleton->maps.records);
-	attach->ring = ring_buffer__new(fd, record_handle, attach, NULL);
-	status = attach->ring ? wakeup_add(attach, fd, 0) : -errno;
-	if (!status)
-		return 0;
-	object_unload(attach);
-	return bpf_failure(error, status, "map the uprobes' ring");
+	attach_round_run(attach_of(source));
 }
 
 static int process_open(uint32_t pid, struct error *error)
@@ -273,13 +50,13 @@ static int process_open(uint32_t pid, struct error *error)
 
 static int process_start(struct attach *attach, struct process *process, struct error *error)
 {
-	int status = attach->ring ? 0 : object_load(attach, error);
+	int status = attach->ring ? 0 : attach_ring_open(attach, error);
 
 	if (status)
 		return status;
 	attach_object_add_devices(&attach->object, attach->config, &attach->output.devices);
 	attach_traffic_init(&process->traffic, &attach->output);
-	status = wakeup_add(attach, process->pid_fd, process->serial) ?:
+	status = attach_wakeup_add(attach, process->pid_fd, process->serial) ?:
 			 attach_object_admit(&attach->object, process->pid, process->serial);
 	if (status)
 		return error_system(error, status, "cannot watch it");
@@ -319,7 +96,7 @@ static int process_add(struct attach *attach, uint32_t pid, struct error *error)
 		(struct process){ .pid = pid, .serial = ++attach->last_serial, .pid_fd = pid_fd };
 	status = process_start(attach, process, error);
 	if (status) {
-		process_free(process);
+		attach_process_free(process);
 		return status;
 	}
 	attach->processes.items[attach->processes.count++] = process;
@@ -336,7 +113,7 @@ static int attach_answer(struct attach *attach, struct process *process, struct 
 		return 0;
 	if (clock_ns(CLOCK_MONOTONIC) < process->deadline_ns)
 		return -EINPROGRESS;
-	process_stop(attach, process);
+	attach_process_stop(attach, process);
 	return error_set(error, -ETIMEDOUT, "its memory or its files did not answer in %d s",
 			 REQUEST_TIMEOUT_S);
 }
@@ -353,7 +130,7 @@ static int attach_attach(struct source *source, uint32_t pid, struct error *erro
 		status = attach_answer(attach, process, error);
 		if (status != -EINPROGRESS)
 			process->request = REQUEST_NONE;
-		processes_sweep(attach, clock_ns(CLOCK_MONOTONIC));
+		attach_processes_sweep(attach, clock_ns(CLOCK_MONOTONIC));
 	} else if (process->stopped) {
 		status = error_set(error, -EBUSY, "its last probes are being removed; try again");
 	} else {
@@ -376,14 +153,14 @@ static int attach_detach(struct source *source, uint32_t pid, struct error *erro
 	if (process->request == REQUEST_ATTACH)
 		return error_set(error, -EBUSY, "process %u is being attached; try again", pid);
 	if (process->request == REQUEST_NONE) {
-		process_stop(attach, process);
+		attach_process_stop(attach, process);
 		return request_begin(process, REQUEST_DETACH);
 	}
 	removed = !process->worker;
 	if (!removed && now_ns < process->deadline_ns)
 		return -EINPROGRESS;
 	process->request = REQUEST_NONE;
-	processes_sweep(attach, now_ns);
+	attach_processes_sweep(attach, now_ns);
 	return removed ? 0 :
 			 error_set(error, -ETIMEDOUT,
 				   "process %u is no longer counted, but after %d s its probes are "
@@ -438,6 +215,18 @@ static void sink_ignore_messages(void *context, const struct vernier_message *me
 {
 }
 
+static void attach_free(struct attach *attach)
+{
+	attach_ring_close(attach);
+	vector_free(&attach->processes);
+	vector_free(&attach->output.devices);
+	if (attach->wake_fd >= 0)
+		close(attach->wake_fd);
+	if (attach->source.fd >= 0)
+		close(attach->source.fd);
+	free(attach);
+}
+
 static void attach_close(struct source *source)
 {
 	struct attach *attach = attach_of(source);
@@ -446,7 +235,7 @@ static void attach_close(struct source *source)
 
 	attach->output.sink = (struct sink){ sink_ignore_event, sink_ignore_messages, NULL };
 	vector_for_each(process, &attach->processes) {
-		process_stop(attach, *process);
+		attach_process_stop(attach, *process);
 		(*process)->request = REQUEST_NONE;
 	}
 	for (attach_drain(source); attach->processes.count; attach_drain(source)) {
@@ -455,14 +244,7 @@ static void attach_close(struct source *source)
 			return;
 		poll(&news, 1, 100);
 	}
-	object_unload(attach);
-	vector_free(&attach->processes);
-	vector_free(&attach->output.devices);
-	if (attach->wake_fd >= 0)
-		close(attach->wake_fd);
-	if (source->fd >= 0)
-		close(source->fd);
-	free(attach);
+	attach_free(attach);
 }
 
 static int attach_open(const struct config *config, const struct sink *sink, struct source **source,
@@ -481,9 +263,9 @@ static int attach_open(const struct config *config, const struct sink *sink, str
 	attach->output.sink = *sink;
 	attach->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (attach->source.fd < 0 || attach->wake_fd < 0 ||
-	    wakeup_add(attach, attach->wake_fd, 0)) {
+	    attach_wakeup_add(attach, attach->wake_fd, 0)) {
 		status = error_system(error, -errno, "cannot wait for uprobes");
-		attach_close(&attach->source);
+		attach_free(attach);
 		return status;
 	}
 	*source = &attach->source;

@@ -21,7 +21,7 @@ static void *made(void *object, const char *name)
 	return object;
 }
 
-struct ibv_context *link_device_open(const char *name)
+struct ibv_context *verbs_link_device_open(const char *name)
 {
 	struct ibv_device **devices = made(ibv_get_device_list(NULL), "a list of devices");
 
@@ -116,8 +116,8 @@ static void end_connect(struct link_end *end, const struct link_end *other)
 		end->ah = made(ibv_create_ah(end->qp->pd, &attributes.ah_attr), "an address");
 }
 
-void link_connect(struct verbs_link *link, struct ibv_context *near, struct ibv_context *far,
-		  unsigned int flags)
+void verbs_link_connect(struct verbs_link *link, struct ibv_context *near, struct ibv_context *far,
+			unsigned int flags)
 {
 	end_make(&link->near, near, flags & ~(LINK_SHARED_RECEIVES | LINK_SPLIT_CQ));
 	end_make(&link->far, far, flags);
@@ -125,7 +125,7 @@ void link_connect(struct verbs_link *link, struct ibv_context *near, struct ibv_
 	end_connect(&link->far, &link->near);
 }
 
-void link_post_receives(struct link_end *end, int count)
+void verbs_link_post_receives(struct link_end *end, int count)
 {
 	struct ibv_sge piece = { (uintptr_t)end->memory->addr, LINK_BUFFER_BYTES,
 				 end->memory->lkey };

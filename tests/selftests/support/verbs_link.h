@@ -33,9 +33,9 @@ struct verbs_link {
 #define LINK_SHARED_RECEIVES (1U << 2)
 #define LINK_SPLIT_CQ (1U << 3) /* the far end's queue takes receives only */
 
-struct ibv_context *link_device_open(const char *name);
-void link_connect(struct verbs_link *link, struct ibv_context *near, struct ibv_context *far,
-		  unsigned int flags);
-void link_post_receives(struct link_end *end, int count);
+struct ibv_context *verbs_link_device_open(const char *name);
+void verbs_link_connect(struct verbs_link *link, struct ibv_context *near, struct ibv_context *far,
+			unsigned int flags);
+void verbs_link_post_receives(struct link_end *end, int count);
 
 #endif
