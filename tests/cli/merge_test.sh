@@ -36,4 +36,7 @@ check "no failure touched the output" cmp all.vernier again.vernier
 check_exit "--salvage warns" 0 "warning: cut.vernier" vernierctl merge --salvage cut.vernier -o saved.vernier
 check_json "and keeps the whole frames" true '.messages > 100000 and .messages < 260000' \
 	show saved.vernier --by op
+vernierctl merge --salvage parts <(head -c 50 grid.vernier) -o saved.vernier 2>/dev/null
+check_json "what was salvaged stays marked, even where whole recordings were lost" '[9,["salvaged"]]' \
+	'[.messages, [.reasons[].kind]]' show saved.vernier --by op
 tap_done

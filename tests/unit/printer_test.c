@@ -52,10 +52,10 @@ TEST(one_description_gives_text_and_json)
 {
 	EXPECT_PRINTS("NAME     BYTES\na     16.0 EiB\nb       unseen\n\nNote         a\n", "a",
 		      .json = false);
-	EXPECT_PRINTS(
-		"{\"rows\": [{\"end\": {\"name\": \"a\", \"pid\": null}, \"bytes\": 18446744073709551615}],\n"
-		" \"rows_omitted\": 1,\n \"note\": \"a\"}\n",
-		"a", .json = true, .top = 1);
+	EXPECT_PRINTS("{\"rows\": [{\"end\": {\"name\": \"a\", \"pid\": null}, "
+		      "\"bytes\": 18446744073709551615}],\n"
+		      " \"rows_omitted\": 1,\n \"note\": \"a\"}\n",
+		      "a", .json = true, .top = 1);
 }
 
 TEST(wide_characters_keep_columns_aligned)

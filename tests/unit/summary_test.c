@@ -77,13 +77,10 @@ TEST_F(summary, drops_that_jobs_share_are_added_once)
 TEST_F(summary, what_outlived_a_daemon_is_listed_once)
 {
 	struct summary *summary = analyse(
-		&self->it,
-		BEFORE("") QUEUE_PAIR(
-			5, 0,
-			"created_ns 1100s state RTS messages 3") "counters { port 1 name link_downed increase 1 was_reset 1 }",
-		AFTER("") QUEUE_PAIR(
-			5, 0,
-			"state ERR messages 4") "counters { port 1 name link_downed increase 2 }");
+		&self->it, BEFORE(""), QUEUE_PAIR(5, 0, "created_ns 1100s state RTS messages 3"),
+		"counters { port 1 name link_downed increase 1 was_reset 1 }", AFTER(""),
+		QUEUE_PAIR(5, 0, "state ERR messages 4"),
+		"counters { port 1 name link_downed increase 2 }");
 	const struct details *details = &summary->details;
 
 	EXPECT_EQ(1, details->processes.count);
@@ -98,9 +95,10 @@ TEST_F(summary, what_outlived_a_daemon_is_listed_once)
 
 TEST_F(summary, a_queue_pair_fails_once_however_often_it_is_found)
 {
-	struct summary *summary =
-		analyse(&self->it, BEFORE("") QUEUE_PAIR(5, 0, "created_ns 1100s") FAULT(1300s, ""),
-			AFTER("") QUEUE_PAIR(5, 0, "") FAULT(1501s, "status 12 vendor_code 129"));
+	struct summary *summary = analyse(&self->it, BEFORE(""),
+					  QUEUE_PAIR(5, 0, "created_ns 1100s"), FAULT(1300s, ""),
+					  AFTER(""), QUEUE_PAIR(5, 0, ""),
+					  FAULT(1501s, "status 12 vendor_code 129"));
 
 	ASSERT_EQ(1, summary->faults.list.count);
 	EXPECT_EQ(SECONDS(1300), summary->faults.list.items[0].time_ns);
@@ -110,25 +108,25 @@ TEST_F(summary, a_queue_pair_fails_once_however_often_it_is_found)
 
 TEST_F(summary, a_reused_number_can_fail_again)
 {
-	analyse(&self->it, BEFORE("") QUEUE_PAIR(5, 0, "created_ns 1100s") FAULT(1300s, ""),
-		AFTER("") QUEUE_PAIR(5, 0, "created_ns 1600s") FAULT(1700s, ""));
+	analyse(&self->it, BEFORE(""), QUEUE_PAIR(5, 0, "created_ns 1100s"), FAULT(1300s, ""),
+		AFTER(""), QUEUE_PAIR(5, 0, "created_ns 1600s"), FAULT(1700s, ""));
 	EXPECT_EQ(2, self->it.summary.faults.list.count);
 }
 
 TEST_F(summary, nothing_outlives_a_reboot)
 {
-	analyse(&self->it, BEFORE("boot_id x") QUEUE_PAIR(5, 0, "") FAULT(1300s, ""),
-		AFTER("boot_id y") QUEUE_PAIR(5, 0, "") FAULT(1700s, ""));
+	analyse(&self->it, BEFORE("boot_id x"), QUEUE_PAIR(5, 0, ""), FAULT(1300s, ""),
+		AFTER("boot_id y"), QUEUE_PAIR(5, 0, ""), FAULT(1700s, ""));
 	EXPECT_EQ(2, self->it.summary.faults.list.count);
 	EXPECT_EQ(2, self->it.summary.details.connections.count);
 }
 
 TEST_F(summary, a_port_fault_gathers_its_jobs_and_a_flap_stays_two)
 {
-	struct summary *summary = analyse(
-		&self->it, PORT_DOWN(10, 1100s), PORT_DOWN(9, 1100s),
-		PORT_DOWN(kernel
-			  : ports, 1100s) "faults { kind port_down port 1 time_ns 1100500000000 }");
+	struct summary *summary = analyse(&self->it, PORT_DOWN(10, 1100s), PORT_DOWN(9, 1100s),
+					  "header { job { id " PORTS_JOB " } } ports { device d }",
+					  "faults { kind port_down port 1 time_ns 1100s }",
+					  "faults { kind port_down port 1 time_ns 1100500000000 }");
 	const struct fault *faults = summary->faults.list.items;
 
 	ASSERT_EQ(2, summary->faults.list.count);
@@ -166,9 +164,8 @@ TEST(timelines_keep_their_totals_and_their_times)
 TEST_F(summary, impossible_timelines_are_passed_over)
 {
 	struct summary *summary = analyse(
-		&self->it,
-		"header { } timelines { layer verbs start_ns 0 width_ns 1s bytes 1 } "
-		"timelines { layer verbs start_ns 18446744072s width_ns 1s bytes 2 } "
+		&self->it, "header { } timelines { layer verbs start_ns 0 width_ns 1s bytes 1 } ",
+		"timelines { layer verbs start_ns 18446744072s width_ns 1s bytes 2 } ",
 		"timelines { layer verbs start_ns 18446744073s width_ns 1s bytes 4 bytes 4 }");
 	const struct activity *activity = &summary->details.timelines[VERBS];
 

@@ -5,8 +5,8 @@
 #include "unit/support/analysed.h"
 #include "unit/support/random.h"
 
-#define END_A RANK_ON(a, 10.0.0.1, 0) "peers { gid 10.0.0.2 qp_number 9 } " QUEUE_PAIR(5, 1, "")
-#define END_B RANK_ON(b, 10.0.0.2, 1) "peers { gid 10.0.0.1 qp_number 5 } " QUEUE_PAIR(9, 1, "")
+#define END_A RANK_ON(a, 10.0.0.1, 0), "peers { gid 10.0.0.2 qp_number 9 } ", QUEUE_PAIR(5, 1, "")
+#define END_B RANK_ON(b, 10.0.0.2, 1), "peers { gid 10.0.0.1 qp_number 5 } ", QUEUE_PAIR(9, 1, "")
 #define MPI_SEND(process, peer, sizes, more)                                                    \
 	"series { process " #process " layer mpi op send peer " #peer " sizes " #sizes " " more \
 	" } "
@@ -16,8 +16,8 @@ ANALYSED_FIXTURE(traffic)
 
 TEST_F(traffic, a_message_seen_at_both_ends_counts_once)
 {
-	analyse(&self->it, END_A SERIES(send, 1, 10x100) SERIES(write, 1, 3x1000),
-		END_B SERIES(recv, 1, 10x100));
+	analyse(&self->it, END_A, SERIES(send, 1, 10x100), SERIES(write, 1, 3x1000), END_B,
+		SERIES(recv, 1, 10x100));
 	EXPECT_PAIRS(VERBS, "0>1:13:4000");
 	EXPECT_EQ(13, TOTAL(VERBS).count);
 	EXPECT_EQ(3, self->it.summary.traffic.layers[VERBS].operations.count);
@@ -25,41 +25,41 @@ TEST_F(traffic, a_message_seen_at_both_ends_counts_once)
 
 TEST_F(traffic, the_receiver_makes_up_for_a_sender_that_saw_less)
 {
-	analyse(&self->it, END_B SERIES(recv, 1, 10x100));
+	analyse(&self->it, END_B, SERIES(recv, 1, 10x100));
 	EXPECT_PAIRS(VERBS, "10.0.0.1>1:10:1000");
-	analyse(&self->it, END_A SERIES(send, 1, 4x100));
+	analyse(&self->it, END_A, SERIES(send, 1, 4x100));
 	EXPECT_PAIRS(VERBS, "0>1:10:1000");
 }
 
 TEST_F(traffic, a_receive_from_nobody_in_particular_is_not_added_again)
 {
-	analyse(&self->it, END_A SERIES(send, 1, 10x100), END_B SERIES(recv, 0, 12x100));
+	analyse(&self->it, END_A, SERIES(send, 1, 10x100), END_B, SERIES(recv, 0, 12x100));
 	EXPECT_PAIRS(VERBS, "0>1:10:1000 unknown>1:2:200");
 }
 
 TEST_F(traffic, overflow_into_other_is_not_added_again)
 {
-	analyse(&self->it,
-		END_A "peers { other 1 } " SERIES(
-			send, 1, 4x100) "series { layer verbs op send peer 2 sizes 6x100 }",
-		END_B SERIES(recv, 1, 10x100));
+	analyse(&self->it, END_A, "peers { other 1 } ", SERIES(send, 1, 4x100),
+		"series { layer verbs op send peer 2 sizes 6x100 }", END_B,
+		SERIES(recv, 1, 10x100));
 	EXPECT_PAIRS(VERBS, "a>other:6:600 0>1:4:400");
 }
 
 TEST_F(traffic, a_stream_without_processes_counts_as_its_host)
 {
 	analyse(&self->it,
-		"header { omitted_dimensions process } ports { gids 10.0.0.1 } processes { pid 7 } "
-		"peers { gid 10.0.0.2 qp_number 9 } " QUEUE_PAIR(
-			5, 1, "") "series { port 1 layer verbs op send peer 1 sizes 10x100 }",
-		END_B SERIES(recv, 1, 10x100));
+		"header { omitted_dimensions process } "
+		"ports { gids 10.0.0.1 } processes { pid 7 } ",
+		"peers { gid 10.0.0.2 qp_number 9 } ", QUEUE_PAIR(5, 1, ""),
+		"series { port 1 layer verbs op send peer 1 sizes 10x100 }", END_B,
+		SERIES(recv, 1, 10x100));
 	EXPECT_PAIRS(VERBS, "a>1:10:1000");
 }
 
 TEST_F(traffic, layers_stay_apart)
 {
-	analyse(&self->it, END_A "peers { rank_known 1 rank 1 } " SERIES(send, 1, 10x100)
-				   MPI_SEND(1, 2, 2x400, ""));
+	analyse(&self->it, END_A, "peers { rank_known 1 rank 1 } ", SERIES(send, 1, 10x100),
+		MPI_SEND(1, 2, 2x400, ""));
 	EXPECT_EQ(1000, TOTAL(VERBS).sum);
 	EXPECT_PAIRS(MPI, "0>1:2:800");
 }
@@ -78,13 +78,12 @@ TEST_F(traffic, jobs_worlds_and_steps_never_share_a_rank)
 
 TEST_F(traffic, a_collective_counts_whole_in_totals_and_by_share_in_pairs)
 {
-	analyse(&self->it,
-		RANK_ON(a, 10.0.0.1,
-			0) "peers { rank_known 1 rank 1 } peers { rank_known 1 rank 2 } "
-			   "series { process 1 layer mpi op collective call alltoallv sizes 1x30 } "
-			   "series { process 1 layer mpi op collective peer 1 per_peer 1 sizes 1x20 } "
-			   "series { process 1 layer mpi op collective peer 2 per_peer 1 sizes 1x10 } " MPI_SEND(
-				   1, 1, 1x5, ""));
+	analyse(&self->it, RANK_ON(a, 10.0.0.1, 0),
+		"peers { rank_known 1 rank 1 } peers { rank_known 1 rank 2 } ",
+		"series { process 1 layer mpi op collective call alltoallv sizes 1x30 } ",
+		"series { process 1 layer mpi op collective peer 1 per_peer 1 sizes 1x20 } ",
+		"series { process 1 layer mpi op collective peer 2 per_peer 1 sizes 1x10 } ",
+		MPI_SEND(1, 1, 1x5, ""));
 	EXPECT_EQ(35, TOTAL(MPI).sum);
 	EXPECT_PAIRS(MPI, "0>1:2:25 0>2:1:10");
 }
@@ -92,11 +91,11 @@ TEST_F(traffic, a_collective_counts_whole_in_totals_and_by_share_in_pairs)
 TEST_F(traffic, scales_meet_at_the_coarsest)
 {
 	struct summary *summary = analyse(
-		&self->it, "header { size_buckets { scale 3 } } " MPI_SEND(0, 0, 1x1100, ""),
-		"header { size_buckets { scale 1 } } patterns { name p } " MPI_SEND(0, 0, 1x1400,
-										    ""),
-		/* Bucket 163 at scale 4 holds 1100. */
-		"header { size_buckets { scale 1 } } patterns { name p } pattern_profiles { pattern 1 size_buckets { scale 4 } } "
+		&self->it, "header { size_buckets { scale 3 } } ", MPI_SEND(0, 0, 1x1100, ""),
+		"header { size_buckets { scale 1 } } patterns { name p } ",
+		MPI_SEND(0, 0, 1x1400, ""), /* Bucket 163 at scale 4 holds 1100. */
+		"header { size_buckets { scale 1 } } patterns { name p } "
+		"pattern_profiles { pattern 1 size_buckets { scale 4 } } ",
 		"series { layer mpi op send pattern 1 sizes { buckets 163 counts 1 sums 1100 } }");
 	const struct histogram *sizes = &summary->traffic.layers[MPI].operations.items[0].sizes;
 
@@ -108,9 +107,9 @@ TEST_F(traffic, scales_meet_at_the_coarsest)
 
 TEST_F(traffic, unequal_edges_cost_the_histogram_but_not_the_totals)
 {
-	struct summary *summary =
-		analyse(&self->it, "header { size_buckets { edges 64 } } " MPI_SEND(0, 0, 1x10, ""),
-			"header { } " MPI_SEND(0, 0, 1x20, ""));
+	struct summary *summary = analyse(&self->it, "header { size_buckets { edges 64 } } ",
+					  MPI_SEND(0, 0, 1x10, ""), "header { } ",
+					  MPI_SEND(0, 0, 1x20, ""));
 
 	EXPECT_TRUE(summary->traffic.sizes_clash);
 	EXPECT_EQ(0, summary->traffic.layers[MPI].operations.items[0].sizes.length);
@@ -121,9 +120,10 @@ TEST_F(traffic, a_pattern_takes_in_those_nested_in_it)
 {
 	self->it.selection.pattern = "solve";
 	analyse(&self->it,
-		"header { } patterns { name solve } patterns { name halo parent 1 } patterns { name halo } " MPI_SEND(
-			0, 0, 1x1, "pattern 1") MPI_SEND(0, 0, 1x2, "pattern 2")
-			MPI_SEND(0, 0, 1x4, "pattern 3") MPI_SEND(0, 0, 1x8, ""));
+		"header { } patterns { name solve } "
+		"patterns { name halo parent 1 } patterns { name halo } ",
+		MPI_SEND(0, 0, 1x1, "pattern 1"), MPI_SEND(0, 0, 1x2, "pattern 2"),
+		MPI_SEND(0, 0, 1x4, "pattern 3"), MPI_SEND(0, 0, 1x8, ""));
 	EXPECT_EQ(3, TOTAL(MPI).sum);
 	self->it.selection.pattern = "halo";
 	analyse(&self->it, NULL);
@@ -156,8 +156,8 @@ static char *rank_scene(uint64_t messages[RANKS][RANKS], int rank, bool blind)
 
 			if (count)
 				fprintf(stream,
-					" series { process 1 port 1 layer verbs op %s peer %d sizes %" PRIu64
-					"x8 }",
+					" series { process 1 port 1 layer verbs"
+					" op %s peer %d sizes %" PRIu64 "x8 }",
 					inbound ? "recv" : "send", blind ? 0 : peer + 1, count);
 		}
 	}

@@ -31,7 +31,7 @@ static uint32_t catalog_id(struct catalog *catalog, struct id_key key, size_t ne
 	return entry ? entry->id : 0;
 }
 
-/* The id of the entry of @table that the further arguments identify; @value is added if it is new. */
+/* The id in @table of what the further arguments identify. If that is new, it is @value. */
 #define catalog_intern(catalog, table, value, ...)                                    \
 	({                                                                            \
 		uint32_t _id = 0;                                                     \

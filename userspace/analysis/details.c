@@ -24,12 +24,12 @@ static void details_add_queue_pair(struct details *details, const struct stream 
 		queue_pairs_find(catalog, own.port, own.number, own.start_ns);
 	struct connection *connection;
 
+	if (!queue_pair || !catalog->processes.items[own.process].selected)
+		return;
 	/* Queue pairs on unnamed ports can share both number and start. */
 	while (queue_pair > catalog->queue_pairs.items && queue_pair->process != own.process &&
 	       queue_pair[-1].port == own.port && queue_pair[-1].number == own.number)
 		queue_pair--;
-	if (!queue_pair || !catalog->processes.items[own.process].selected)
-		return;
 	connection = connection_of(details, queue_pair);
 	connection->queue_pair = queue_pair;
 	if (!connection->remote.process && (end->party || !connection->remote.party))

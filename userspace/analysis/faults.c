@@ -39,6 +39,7 @@ static void fault_find_ends(struct fault *fault, struct catalog *catalog,
 				    .end_ns = message->time_ns };
 	const struct queue_pair *known =
 		queue_pairs_find(catalog, local.port, local.number, message->time_ns);
+	address_id address;
 
 	/* The far end may have died long before this end noticed: go by the whole lifetime. */
 	if (known && known->process == local.process) {
@@ -48,8 +49,8 @@ static void fault_find_ends(struct fault *fault, struct catalog *catalog,
 	}
 	if (peer && peer->qp_number)
 		local.remote_number = peer->qp_number;
-	local.remote_address = catalog_peer_address(catalog, local.port, peer) ?:
-										 local.remote_address;
+	address = catalog_peer_address(catalog, local.port, peer);
+	local.remote_address = address ?: local.remote_address;
 	fault->remote = resolve_queue_pair(catalog, &local);
 }
 
@@ -168,13 +169,15 @@ static void faults_join(struct faults *faults)
 		const struct fault *fault = &faults->list.items[i];
 		const char *job = dump_header(faults->catalog->dump, fault->stream)->job->id;
 
-		if (first && fault_repeats(first, fault, job)) {
-			fault_absorb(first, fault);
-		} else {
+		if (!first || !fault_repeats(first, fault, job)) {
 			first = &faults->list.items[kept++];
 			*first = *fault;
 			first->jobs = &faults->job_ids[i];
+			first->jobs[0] = job;
+			first->job_count = 1;
+			continue;
 		}
+		fault_absorb(first, fault);
 		if (!fault_has_job(first, job))
 			first->jobs[first->job_count++] = job;
 	}
@@ -263,7 +266,7 @@ const char *fault_hint(const struct fault *fault)
 	if (fault_is_of_queue_pair(fault))
 		return queue_pair_hint(fault);
 	if (fault->kind == VERNIER__FAULT_KIND__FAULT_KIND_PORT_DOWN)
-		return "The port lost its link: check the cable and the switch port at its other end.";
+		return "The port lost its link: check the cable and the switch port at its far end.";
 	if (fault->kind == VERNIER__FAULT_KIND__FAULT_KIND_DEVICE)
 		return "The adapter failed or was removed while in use: see the kernel's log.";
 	return NULL;

@@ -28,7 +28,7 @@ struct job_list {
 int job_list_build(struct job_list *list, const struct dump *dump);
 void job_list_free(struct job_list *list);
 
-/* The step that @spelling names, "0" for "4711.0"; NULL where it names @job whole, or not at all. */
+/* The step that @spelling names, "0" for "4711.0"; NULL where it names no step of @job. */
 const char *job_spelling_step(const char *spelling, const Vernier__Job *job);
 
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "analysis/order.h"
+#include "analysis/salvage.h"
 #include "core/spool.h"
 
 /* More distinct filters than this add nothing to the warning, and would be slow to collect. */
@@ -137,7 +138,8 @@ static int quality_add_streams(struct quality *quality, const struct catalog *ca
 			continue;
 		if (quality_add_header(quality, runs, header, catalog->selection.layer))
 			return -ENOMEM;
-		quality->salvaged_streams += !dump_stream_whole(catalog->dump, i);
+		quality->salvaged_streams += !dump_stream_whole(catalog->dump, i) ||
+					     salvage_is_mark(header);
 		quality->unexplained_streams += !running && !header->n_gaps &&
 						header->state !=
 							VERNIER__STREAM_STATE__STREAM_STATE_ENDED;

@@ -12,7 +12,7 @@ enum summary_part {
 	SUMMARY_TRAFFIC = 1 << 0,
 	SUMMARY_FAULTS = 1 << 1,
 	SUMMARY_DETAILS = 1 << 2,
-	/* Details only where no queue pair's messages were observed, and so they are all there is. */
+	/* Details, but only where no message was observed and they are all there is. */
 	SUMMARY_DETAILS_IF_UNOBSERVED = 1 << 3,
 };
 

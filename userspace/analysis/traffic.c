@@ -140,9 +140,10 @@ static int operation_add_histograms(struct operation *operation, struct traffic 
 		return -ENOMEM;
 	if (traffic->times_clash || !recording->stream->header->timing)
 		return 0;
-	return histogram_merge(&operation->durations, &traffic->time_buckets, series->durations, times) ?:
-		       histogram_merge(&operation->gaps, &traffic->time_buckets, series->gaps,
-				       times);
+	if (histogram_merge(&operation->durations, &traffic->time_buckets, series->durations,
+			    times))
+		return -ENOMEM;
+	return histogram_merge(&operation->gaps, &traffic->time_buckets, series->gaps, times);
 }
 
 static int tally_add(struct map *tallies, uint64_t key, bool inbound, struct bucket amount)

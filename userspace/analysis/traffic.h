@@ -62,7 +62,7 @@ int traffic_finish(struct traffic *traffic);
 
 void traffic_free(struct traffic *traffic);
 
-/* The layer whose totals stand for the whole: the first that was observed, else the selected one. */
+/* The layer whose totals stand for the whole: the first observed, else the selected one. */
 Vernier__Layer traffic_main_layer(const struct traffic *traffic);
 
 #endif

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/salvage.h"
 #include "ctl/client.h"
 #include "ctl/command.h"
 
@@ -117,8 +118,12 @@ int reading_parse_query(const struct arguments *arguments, const char *job,
 	return 0;
 }
 
-int reading_save(const struct dump *dump, const char *path, struct error *error)
+int reading_save(struct dump *dump, const char *path, struct error *error)
 {
+	int status = salvage_mark(dump, error);
+
+	if (status)
+		return status;
 	if (strcmp(path, "-") != 0)
 		return dump_write(dump, path, error);
 	if (isatty(STDOUT_FILENO))

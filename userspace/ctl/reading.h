@@ -30,6 +30,6 @@ int reading_parse_query(const struct arguments *arguments, const char *job,
 			struct spool_query *query, struct error *error);
 
 /* Write @dump to @path, or for "-" to standard output unless that is a terminal. */
-int reading_save(const struct dump *dump, const char *path, struct error *error);
+int reading_save(struct dump *dump, const char *path, struct error *error);
 
 #endif

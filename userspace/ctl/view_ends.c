@@ -2,13 +2,18 @@
 /* Queue pairs and faults, which both have a local and a remote end. */
 #include "ctl/view.h"
 
-#define END_COLUMNS(side, title)                                                               \
-	{ side ".host", NULL, 0 }, { side ".device", NULL, 0 }, { side ".port", NULL, 0 },     \
-		{ side ".address", NULL, 0 }, { side ".qp_number", NULL, 0 },                  \
-		{ side ".pid", NULL, 0 }, { side ".rank", NULL, 0 }, { side ".job", NULL, 0 }, \
-	{                                                                                      \
-		NULL, title, 0                                                                 \
-	}
+/* clang-format off */
+#define END_COLUMNS(side, title) \
+	{ side ".host", NULL, 0 }, \
+	{ side ".device", NULL, 0 }, \
+	{ side ".port", NULL, 0 }, \
+	{ side ".address", NULL, 0 }, \
+	{ side ".qp_number", NULL, 0 }, \
+	{ side ".pid", NULL, 0 }, \
+	{ side ".rank", NULL, 0 }, \
+	{ side ".job", NULL, 0 }, \
+	{ NULL, title, 0 }
+/* clang-format on */
 
 /* The values of a row so far, and the text that they borrow. */
 struct row {

@@ -29,11 +29,14 @@ static const char *operation_format(const struct catalog *catalog,
 	return text;
 }
 
-#define OPERATION_COLUMNS                                                                          \
-	{ "layer", "LAYER", 0 }, { "op", NULL, 0 }, { "direction", NULL, 0 }, { "call", NULL, 0 }, \
-	{                                                                                          \
-		NULL, "OP", 0                                                                      \
-	}
+/* clang-format off */
+#define OPERATION_COLUMNS \
+	{ "layer", "LAYER", 0 }, \
+	{ "op", NULL, 0 }, \
+	{ "direction", NULL, 0 }, \
+	{ "call", NULL, 0 }, \
+	{ NULL, "OP", 0 }
+/* clang-format on */
 
 #define OPERATION_VALUES(catalog, layer, operation, text)                                          \
 	value_text(layer_word(layer)), value_text(operation_word(operation)),                      \
@@ -93,13 +96,16 @@ static uint64_t histogram_peak(const struct histogram *histogram)
 	return peak;
 }
 
-#define BUCKET_COLUMNS(min_key, max_key, sum_key, sum_title)                                      \
-	{ min_key, NULL, 0 }, { NULL, "OVER", COLUMN_RIGHT }, { max_key, "UP TO", COLUMN_RIGHT }, \
-		{ "messages", "MESSAGES", COLUMN_RIGHT }, { NULL, "SHARE", COLUMN_RIGHT },        \
-		{ sum_key, sum_title, COLUMN_RIGHT },                                             \
-	{                                                                                         \
-		NULL, "", 0                                                                       \
-	}
+/* clang-format off */
+#define BUCKET_COLUMNS(min_key, max_key, sum_key, sum_title) \
+	{ min_key, NULL, 0 }, \
+	{ NULL, "OVER", COLUMN_RIGHT }, \
+	{ max_key, "UP TO", COLUMN_RIGHT }, \
+	{ "messages", "MESSAGES", COLUMN_RIGHT }, \
+	{ NULL, "SHARE", COLUMN_RIGHT }, \
+	{ sum_key, sum_title, COLUMN_RIGHT }, \
+	{ NULL, "", 0 }
+/* clang-format on */
 #define BUCKET_COLUMN_COUNT 7
 
 /* A row for each bucket in use. @values has @before of its own, then room for BUCKET_COLUMNS(). */

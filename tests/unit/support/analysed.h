@@ -36,16 +36,24 @@ static inline void analysed_free(struct analysed *analysed)
 	*analysed = (struct analysed){ 0 };
 }
 
-/* Add the snapshots in @scenes, up to a NULL, and summarise all so far. */
-static inline struct summary *analysed_add(struct analysed *analysed, const char *const *scenes)
+/* Join @pieces, up to a NULL, into snapshots that each begin at a header; summarise all so far. */
+static inline struct summary *analysed_add(struct analysed *analysed, const char *const *pieces)
 {
 	struct error error;
 	int status = 0;
 
 	summary_free(&analysed->summary);
 	analysed->dump = analysed->dump ?: dump_new();
-	for (; !status && *scenes; scenes++)
-		status = scene_add(analysed->dump, *scenes, &error);
+	while (!status && *pieces) {
+		char text[8192] = "";
+
+		do {
+			size_t length = strlen(text);
+
+			snprintf(text + length, sizeof(text) - length, "%s ", *pieces++);
+		} while (*pieces && strncmp(*pieces, "header", strlen("header")) != 0);
+		status = scene_add(analysed->dump, text, &error);
+	}
 	if (status || summary_build(&analysed->summary, analysed->dump, &analysed->selection,
 				    SUMMARY_TRAFFIC | SUMMARY_FAULTS | SUMMARY_DETAILS, &error)) {
 		fprintf(stderr, "# %s\n", error.text);

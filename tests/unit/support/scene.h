@@ -75,7 +75,7 @@ static inline bool scene_enum(const ProtobufCEnumDescriptor *type, const char *w
 			return true;
 	}
 	*value = (int)strtol(word, NULL, 10);
-	return *value;
+	return *word >= '0' && *word <= '9';
 }
 
 /* "COUNTxVALUE,...", in the header's buckets. */
@@ -116,18 +116,13 @@ static inline bool scene_number(const char *word, void *slot, size_t size)
 
 static inline size_t scene_field_size(const ProtobufCFieldDescriptor *field)
 {
-	switch (field->type) {
-	case PROTOBUF_C_TYPE_BYTES:
-		return sizeof(ProtobufCBinaryData);
-	case PROTOBUF_C_TYPE_STRING:
-	case PROTOBUF_C_TYPE_MESSAGE:
+	ProtobufCType type = field->type;
+
+	if (type == PROTOBUF_C_TYPE_STRING || type == PROTOBUF_C_TYPE_MESSAGE)
 		return sizeof(void *);
-	case PROTOBUF_C_TYPE_UINT64:
-	case PROTOBUF_C_TYPE_FIXED64:
+	if (type == PROTOBUF_C_TYPE_UINT64 || type == PROTOBUF_C_TYPE_FIXED64)
 		return sizeof(uint64_t);
-	default:
-		return sizeof(uint32_t);
-	}
+	return type == PROTOBUF_C_TYPE_BYTES ? sizeof(ProtobufCBinaryData) : sizeof(uint32_t);
 }
 
 /* Where the next value of @field goes. A list doubles when its length is a power of two. */

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+/* Whatever numbers a valid dump holds, every view prints it, and the JSON parses. */
+#include <json-c/json.h>
+#include <kselftest_harness.h>
+
+#include "ctl/view.h"
+#include "unit/support/random.h"
+#include "unit/support/scene.h"
+
+/* "$" is any number, "#" a small one, and "@" a reference. */
+static const char template[] =
+	"header { host h# job { id # } "
+	"state # start_ns $ end_ns $ timing # size_buckets { scale # } "
+	"sources { source # layer # dropped $ drop_counter_id # drop_counter_start $ } "
+	"gaps { cause # start_ns $ end_ns $ } checkpoint_interval_ns $ overflow_queue_pairs # } "
+	"ports { device d# gids 10.0.0.# lid $ lmc $ } ports { number # } "
+	"processes { pid # rank_known # rank # start_ns $ end_ns $ } "
+	"processes { rank_known 1 rank $ world w# } "
+	"peers { gid 10.0.0.# qp_number # } peers { lid $ qp_number # rank_known # rank # } "
+	"patterns { name p } patterns { name q parent 1 } "
+	"queue_pairs { process @ port @ peer @ number # "
+	"created_ns $ destroyed_ns $ coverage # bytes $ } "
+	"queue_pairs { process @ port @ peer @ number # first_seen_ns $ coverage # source # } "
+	"faults { kind # time_ns $ cleared_ns $ process @ port @ peer @ qp_number # status $ "
+	"vendor_code $ event_known # event $ } counters { port @ process @ name c# increase $ } "
+	"timelines { layer # process @ start_ns $ width_ns #s messages $ bytes $ bytes $ } "
+	"series { process @ port @ peer @ pattern @ layer # op # direction # "
+	"sizes 1x$,1x# gaps 1x$ } "
+	"series { process @ port @ peer @ layer 1 op collective per_peer # "
+	"sizes 1x$ durations 1x$ }";
+
+static int scene_add_random(struct dump *dump, uint64_t *seed)
+{
+	char text[8192], *next = text;
+
+	for (const char *letter = template; *letter; letter++) {
+		uint64_t extremes[] = { 0, UINT64_MAX - 9,
+					random_next(seed) >> random_below(seed, 64) };
+		uint64_t number = *letter == '$' ? extremes[random_below(seed, 3)] :
+						   random_below(seed, *letter == '#' ? 4 : 3);
+
+		if (strchr("$#@", *letter))
+			next += sprintf(next, "%llu", (unsigned long long)number);
+		else
+			*next++ = *letter;
+	}
+	*next = '\0';
+	return scene_add(dump, text, NULL);
+}
+
+/* The caller frees the result. */
+static char *views_print(struct summary *summary, bool json)
+{
+	struct printer printer = { .json = json, .top = 3, .width = 60 };
+	size_t size;
+	char *text;
+	int status;
+
+	printer.stream = open_memstream(&text, &size);
+	status = view_jobs(&printer, &summary->catalog.jobs, "");
+	view_job(&printer, summary->catalog.jobs.jobs.items, NULL);
+	view_totals(&printer, summary);
+	view_caveats(&printer, summary, "peer");
+	view_gaps(&printer, summary);
+	view_sources(&printer, summary);
+	view_processes(&printer, summary);
+	view_counters(&printer, summary);
+	view_connections(&printer, summary);
+	view_faults(&printer, summary, "");
+	view_operations(&printer, summary, "ops", "");
+	view_sizes(&printer, summary);
+	view_histograms(&printer, summary);
+	view_timelines(&printer, summary);
+	for (enum grouping by = GROUP_BY_RANK; by <= GROUP_BY_PATTERN; by++)
+		status |= view_tallies(&printer, summary, by);
+	if (status || view_pairs(&printer, summary, "pairs", "", true) ||
+	    printer_finish(&printer, NULL))
+		abort();
+	fclose(printer.stream);
+	return text;
+}
+
+TEST(any_valid_dump_can_be_shown)
+{
+	uint64_t seed = 7;
+	int shown = 0;
+
+	for (int round = 0; round < 400; round++) {
+		struct dump *dump = dump_new();
+		struct summary summary;
+
+		for (int i = 0; i <= round % 8; i++)
+			ASSERT_EQ(0, scene_add_random(dump, &seed));
+		if (!summary_build(&summary, dump, &(struct selection){ 0 },
+				   SUMMARY_TRAFFIC | SUMMARY_FAULTS | SUMMARY_DETAILS, NULL)) {
+			char *json = views_print(&summary, true);
+			struct json_object *parsed = json_tokener_parse(json);
+
+			ASSERT_NE(NULL, parsed);
+			json_object_put(parsed);
+			free(json);
+			free(views_print(&summary, false));
+			shown++;
+		}
+		summary_free(&summary);
+		dump_free(dump);
+	}
+	/* Some are refused as malformed, which must not leave this test with nothing to do. */
+	EXPECT_LT(100, shown);
+}
+
+TEST_HARNESS_MAIN
