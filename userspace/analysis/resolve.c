@@ -76,7 +76,7 @@ static void search_consider(struct search *search, const struct queue_pair *cand
 
 	if (!evidence || evidence < search->evidence)
 		return;
-	if (evidence > search->evidence) {
+	if (!best || evidence > search->evidence) {
 		search->best = candidate;
 		search->evidence = evidence;
 		search->ambiguous = false;

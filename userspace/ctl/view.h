@@ -16,7 +16,7 @@
 
 /* view_job.c */
 int view_jobs(struct printer *printer, const struct job_list *list, const char *title);
-void view_job(struct printer *printer, const struct job_summary *job, const char *step);
+void view_job(struct printer *printer, const struct job_summary *summary, const char *step);
 void view_sources(struct printer *printer, const struct summary *summary);
 void view_processes(struct printer *printer, const struct summary *summary);
 void view_counters(struct printer *printer, const struct summary *summary);

@@ -217,9 +217,9 @@ static void drawing_print(struct printer *printer, const struct drawing *drawing
 		print_line(printer, STYLE_DIM, "  %s %s, %s to a row and to a column",
 			   value_string(value_count(matrix->party_count)), noun,
 			   value_string(value_count(matrix->bin_size)));
-	for (size_t i = 0; i < matrix->size * matrix->size; i++)
-		unobserved |=
-			cell_is_unobserved(&matrix->cells[i / matrix->size][i % matrix->size]);
+	for (size_t row = 0; row < matrix->size; row++)
+		for (size_t i = 0; i < matrix->size; i++)
+			unobserved |= cell_is_unobserved(&matrix->cells[row][i]);
 	if (unobserved)
 		print_line(printer, STYLE_DIM, "  ? connected, but " NOT_OBSERVED);
 }
