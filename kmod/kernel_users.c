@@ -76,16 +76,8 @@ void kernel_users_after_poll(const struct probe_call *call, int result)
 		return;
 	for (; result > 0; result--, wc++) {
 		struct qp *qp = qp_find_kernel(device, wc->qp);
-		struct qp_completion completion = {
-			.status = wc->status,
-			.vendor_code = wc->vendor_err,
-			.opcode = wc->opcode,
-			.bytes = wc->byte_len,
-			.source_qp_number = wc->src_qp,
-			.source_lid = wc->slid,
-		};
 
 		if (qp)
-			qp_complete(device, qp, &completion);
+			qp_complete(device, qp, wc);
 	}
 }

@@ -207,12 +207,12 @@ void qp_fail(struct qp *qp, unsigned long set, const struct vernier_event *cause
 }
 
 void qp_complete_error(struct rdma_device *device, struct qp *qp, unsigned long set,
-		       const struct qp_completion *completion)
+		       const struct ib_wc *completion)
 {
 	struct vernier_event cause = {
 		.flags = VERNIER_EVENT_HAS_STATUS,
 		.status = completion->status,
-		.vendor_code = completion->vendor_code,
+		.vendor_code = completion->vendor_err,
 	};
 	unsigned long flags;
 
@@ -223,25 +223,24 @@ void qp_complete_error(struct rdma_device *device, struct qp *qp, unsigned long 
 	xa_unlock_irqrestore(&device->qps, flags);
 }
 
-static void qp_count_receive(const struct qp *qp, unsigned long set,
-			     const struct qp_completion *completion)
+static void qp_count_receive(const struct qp *qp, unsigned long set, const struct ib_wc *completion)
 {
 	struct vernier_message message = {
 		.qp_id = qp->facts.qp_id,
 		.op = VERNIER_OP_RECV,
-		.bytes = completion->bytes,
+		.bytes = completion->byte_len,
 	};
 
 	if (qp_is_datagram(qp)) {
 		message.bytes -= min_t(u32, message.bytes, sizeof(struct ib_grh));
 		message.flags = VERNIER_MESSAGE_PEER;
-		message.peer_qp_number = completion->source_qp_number;
-		message.peer_lid = completion->source_lid;
+		message.peer_qp_number = completion->src_qp;
+		message.peer_lid = completion->slid;
 	}
 	sessions_publish_message(set, &message);
 }
 
-void qp_complete(struct rdma_device *device, struct qp *qp, const struct qp_completion *completion)
+void qp_complete(struct rdma_device *device, struct qp *qp, const struct ib_wc *completion)
 {
 	unsigned long counters = qp_counters(qp);
 	u32 opcode = completion->opcode;

@@ -29,16 +29,6 @@ struct qp {
 	struct rcu_head rcu;
 };
 
-/* A completion, of a process or of the kernel. */
-struct qp_completion {
-	u32 status;
-	u32 vendor_code;
-	u32 opcode;
-	u32 bytes;
-	u32 source_qp_number;
-	u16 source_lid;
-};
-
 int qps_init(void);
 void qps_exit(void);
 
@@ -65,10 +55,10 @@ void qp_fail(struct qp *qp, unsigned long set, const struct vernier_event *cause
 
 /* Under rcu_read_lock(). Report a failure to @set; a flush is none. */
 void qp_complete_error(struct rdma_device *device, struct qp *qp, unsigned long set,
-		       const struct qp_completion *completion);
+		       const struct ib_wc *completion);
 
 /* Under rcu_read_lock(). Report a receive or a failure to the sessions that count messages. */
-void qp_complete(struct rdma_device *device, struct qp *qp, const struct qp_completion *completion);
+void qp_complete(struct rdma_device *device, struct qp *qp, const struct ib_wc *completion);
 
 /* The sessions that get its messages. Pairs with qp_announce(), whose QP_NEW comes first. */
 static inline unsigned long qp_counters(const struct qp *qp)

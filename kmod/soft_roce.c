@@ -59,12 +59,12 @@ void soft_roce_on_packet(const struct probe_call *call)
 static void process_completed(struct rdma_device *device, const struct ib_uverbs_wc *wc)
 {
 	struct qp *qp = xa_load(&device->qps, wc->qp_num);
-	struct qp_completion completion = {
+	struct ib_wc completion = {
 		.status = wc->status,
-		.vendor_code = wc->vendor_err,
+		.vendor_err = wc->vendor_err,
 		.opcode = wc->opcode,
-		.bytes = wc->byte_len,
-		.source_qp_number = wc->src_qp,
+		.byte_len = wc->byte_len,
+		.src_qp = wc->src_qp,
 	};
 
 	if (qp)
@@ -74,14 +74,13 @@ static void process_completed(struct rdma_device *device, const struct ib_uverbs
 /* A kernel user's messages are counted in kernel_users.c, or not at all. Its errors are faults. */
 static void kernel_completed(struct rdma_device *device, const struct ib_wc *wc)
 {
-	struct qp_completion completion = { .status = wc->status, .vendor_code = wc->vendor_err };
 	struct qp *qp = wc->status == IB_WC_SUCCESS ? NULL : qp_find_kernel(device, wc->qp);
+	unsigned long set;
 
-	if (qp)
-		qp_complete_error(device, qp,
-				  sessions_with_switches(READ_ONCE(device->watchers),
-							 VERNIER_SWITCH_SOFT_ROCE),
-				  &completion);
+	if (!qp)
+		return;
+	set = sessions_with_switches(READ_ONCE(device->watchers), VERNIER_SWITCH_SOFT_ROCE);
+	qp_complete_error(device, qp, set, wc);
 }
 
 void soft_roce_on_completion(const struct probe_call *call)

@@ -77,6 +77,17 @@ TEST_F(abi, bad_requests_are_refused)
 	EXPECT_EQ(EINVAL, map_error(session->fd, bytes, MAP_PRIVATE, 0));
 }
 
+TEST_F(abi, a_pattern_that_the_kernel_would_misread_is_refused)
+{
+	struct config config = small;
+	struct error error;
+
+	ASSERT_EQ(0, vector_push(&config.exclude_devices, "rxe[^0]"));
+	EXPECT_EQ(-EINVAL, module_session_start(&self->session, &config, 64, &error));
+	EXPECT_NE(NULL, strstr(error.text, "\"rxe[^0]\""));
+	vector_free(&config.exclude_devices);
+}
+
 TEST_F(abi, a_user_is_refused_whatever_the_mode_and_even_with_the_file)
 {
 	struct module_session *session = &self->session, second;

@@ -125,12 +125,24 @@ int module_session_open(struct module_session *session, struct error *error)
 	return 0;
 }
 
+/* The kernel would take these forms for plain characters, and watch other devices than meant. */
+static int patterns_check(const config_patterns *patterns, struct error *error)
+{
+	vector_for_each(pattern, patterns)
+		if (strlen(*pattern) > VERNIER_MAX_PATTERN_LENGTH || strstr(*pattern, "[^") ||
+		    strstr(*pattern, "[:"))
+			return error_set(
+				error, -EINVAL,
+				"vernier.ko cannot match the device pattern \"%s\"; use only *, ?, [a-z] and [!a-z], in at most %d bytes",
+				*pattern, VERNIER_MAX_PATTERN_LENGTH);
+	return 0;
+}
+
 static int patterns_put(struct nl_msg *request, int type, const config_patterns *patterns)
 {
-	for (size_t i = 0; i < patterns->count; i++)
-		if (strlen(patterns->items[i]) > VERNIER_MAX_PATTERN_LENGTH ||
-		    nla_put_string(request, type, patterns->items[i]))
-			return -ENAMETOOLONG;
+	vector_for_each(pattern, patterns)
+		if (nla_put_string(request, type, *pattern))
+			return -EMSGSIZE;
 	return 0;
 }
 
@@ -169,7 +181,7 @@ static int session_send_start(struct module_session *session, const struct confi
 	    patterns_put(request, VERNIER_ATTR_DEVICE, &config->devices) ||
 	    patterns_put(request, VERNIER_ATTR_EXCLUDE_DEVICE, &config->exclude_devices)) {
 		nlmsg_free(request);
-		return -ENAMETOOLONG;
+		return -EMSGSIZE;
 	}
 	return module_request_send(session, request, layout_read, layout);
 }
@@ -213,15 +225,16 @@ int module_session_start(struct module_session *session, const struct config *co
 {
 	uint32_t message_capacity = config->ring_size_bytes / MESSAGE_SLOT_BYTES;
 	struct layout layout = { 0 };
-	int status = session_send_start(session, config, message_capacity, event_capacity, &layout);
+	int status;
 
+	if (patterns_check(&config->devices, error) ||
+	    patterns_check(&config->exclude_devices, error))
+		return -EINVAL;
+	status = session_send_start(session, config, message_capacity, event_capacity, &layout);
 	if (status == -EPROTONOSUPPORT)
 		return error_set(error, status,
 				 "vernier.ko does not speak ABI %d; load the one of Vernier %s",
 				 VERNIER_ABI_MAJOR, VERNIER_VERSION);
-	if (status == -ENAMETOOLONG)
-		return error_set(error, status, "a device pattern is longer than %d bytes",
-				 VERNIER_MAX_PATTERN_LENGTH);
 	if (status == -ENOMEM)
 		return error_set(
 			error, status,

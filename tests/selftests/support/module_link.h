@@ -3,6 +3,7 @@
 #ifndef SELFTESTS_MODULE_LINK_H
 #define SELFTESTS_MODULE_LINK_H
 
+#include <err.h>
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
@@ -45,6 +46,10 @@ enum ibv_wc_status link_wait(struct link *link);
 void link_close(struct link *link);
 
 /* Ends the program, naming @what, unless @condition holds. */
-void link_require(bool condition, const char *what);
+static inline void link_require(bool condition, const char *what)
+{
+	if (!condition)
+		err(2, "%s", what);
+}
 
 #endif
