@@ -46,6 +46,14 @@ static void facts_set_process(struct vernier_event *facts, struct task_struct *t
 #endif
 }
 
+/* A queue pair made through rdma_cm bears that name. Its protection domain bears the user's. */
+static const char *kernel_user_name(struct ib_qp *ib)
+{
+	if (ib->pd && rdma_is_kernel_res(&ib->pd->res) && ib->pd->res.kern_name)
+		return ib->pd->res.kern_name;
+	return ib->res.kern_name ?: "unknown";
+}
+
 static void facts_init(struct vernier_event *facts, struct rdma_device *device, struct ib_qp *ib)
 {
 	facts->qp_id = atomic64_inc_return(&last_qp_id);
@@ -57,8 +65,7 @@ static void facts_init(struct vernier_event *facts, struct rdma_device *device, 
 
 	if (rdma_is_kernel_res(&ib->res)) {
 		facts->flags |= VERNIER_EVENT_KERNEL;
-		strscpy(facts->owner_name, ib->res.kern_name ?: "unknown",
-			sizeof(facts->owner_name));
+		strscpy(facts->owner_name, kernel_user_name(ib), sizeof(facts->owner_name));
 	} else {
 		facts_set_process(facts, ib->res.task);
 	}

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Loading, unloading and losing devices under traffic. Needs LAB_APPEND=slub_debug=FZPU, with which
+# Loading, unloading and losing devices under traffic. Needs LAB_APPEND=slub_debug=FZP, with which
 # the kernel reports a write to freed memory, and each object left in the module's own cache.
+# Adding U names who allocated it, but makes an emulated boot take minutes.
 . tests/tap.sh
 . tests/selftests/lib.sh
 
@@ -38,7 +39,7 @@ lose_devices() {
 }
 export -f lose_devices wait_listening
 
-check "slub_debug is on" grep -q slub_debug=FZPU /proc/cmdline
+check "slub_debug is on" grep -q slub_debug=FZP /proc/cmdline
 cp "$VERNIER_MODULE" "$LAB/vernier.ko"
 strip --strip-debug "$LAB/vernier.ko"
 dmesg -C
