@@ -21,6 +21,7 @@ echo 10.0.1.2 >"$port/addr_traddr"
 echo 4420 >"$port/addr_trsvcid"
 ln -s "$subsystem" "$port/subsystems/bpf"
 
+set +e
 status=0
 bpf_kernel_users || status=$?
 
