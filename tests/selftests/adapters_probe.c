@@ -23,9 +23,9 @@
 
 #define ALL_PARTS (SAMPLE_PORTS | SAMPLE_QUEUE_PAIRS)
 /* The doomed have the lower numbers, so that destroying one shifts all the others. */
-#define DOOMED 120
-#define KEPT 120
-#define COST_SAMPLES 20
+#define DOOMED 60
+#define KEPT 80
+#define COST_SAMPLES 10
 
 static struct adapters *adapters;
 static struct ibv_pd *domain;

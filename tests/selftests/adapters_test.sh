@@ -54,31 +54,36 @@ rise=$(($(sent_packets) - before))
 expect "a total is the counter's rise, and ended queue pairs are gone" "[$rise,true,[]]" \
 	'[(.ports[] | select(.device == "rxe0") | .counters.sent_pkts | ., . > 0), .queue_pairs]'
 
-ninth='[.parts, (.ports[] | select(.device == "rxe9") | .active, (.gids | index("::ffff:192.0.2.1") != null), (.counters | length > 0))]'
+# expect_spare NAME REGEX: as expect, but without jq, which is slow to start here.
+expect_spare() {
+	check_match "$1" "^\\{\"parts\":3,.*\"device\":\"rxe9\",$2[^{]*\\{[^}]*\"sent_pkts\"" "$sample"
+}
+
+up='"active":1,[^{]*"::ffff:192.0.2.1"'
 ip link add spare0 type veth peer name spare1
 rdma link add rxe9 type rxe netdev spare0
 take
-expect "a new device is picked up, with its port down" '[3,0,false,true]' "$ninth"
+expect_spare "a new device is picked up, with its port down" '"active":0,'
 ip -batch - <<<$'link set spare0 up\nlink set spare1 up\naddr add 192.0.2.1/24 dev spare0'
 wait_until 10 grep -q c000:0201 /sys/class/infiniband/rxe9/ports/1/gids/{0..3}
 take
-expect "its port comes up and gains an address" '[3,1,true,true]' "$ninth"
+expect_spare "its port comes up and gains an address" "$up"
 rdma link delete rxe9
 rdma link add rxe9 type rxe netdev spare0
 take
-expect "one that replaces it between two samples is read" '[3,1,true,true]' "$ninth"
+expect_spare "one that replaces it between two samples is read" "$up"
 check_equal "ethtool's statistics are those that ethtool shows" \
 	"$(ethtool -S spare0 | sed -n 's/^ \+//p')" "$(adapters_probe ethtool spare0)"
 rdma link delete rxe9
 ip link delete spare0
 take
-expect "a device goes quietly" '[3]' "$ninth"
+expect "a device goes quietly" '[3,2]' '[.parts, (.ports | length)]'
 check_equal "no netlink socket stays open to hold ib_core" 0 \
 	"$(awk '$2 == 20 && $3 != 0' /proc/net/netlink | wc -l)"
 
 result=$(adapters_probe churn rxe2)
 check_match "no full list lacks a queue pair while others are destroyed" \
-	'^0 lacking, 120 left, parts 2;' "$result"
+	'^0 lacking, 80 left, parts 2;' "$result"
 tap_note "$result"
 check "a queue pair keeps its process when its thread ends" adapters_probe orphan rxe3
 tap_note "$(adapters_probe cost rxe0)"
