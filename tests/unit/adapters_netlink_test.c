@@ -101,6 +101,8 @@ static void put_connection(struct nl_msg *message)
 	struct sockaddr_in6 remote = { AF_INET6, .sin6_addr.s6_addr = { 0xfd, [15] = 2 } };
 
 	nla_put_u32(message, ATTR(RES_LQPN), 20);
+	if (kernel.queue_pairs[20].module)
+		nla_put_string(message, ATTR(RES_KERN_NAME), "rpcrdma");
 	nla_put(message, ATTR(RES_SRC_ADDR), sizeof(local), &local);
 	nla_put(message, ATTR(RES_DST_ADDR), sizeof(remote), &remote);
 	nla_nest_end(message, entry);
@@ -210,6 +212,17 @@ TEST_F(node, on_ethernet_a_connections_addresses_are_its_gids)
 	EXPECT_STREQ("fd00::2",
 		     inet_ntop(AF_INET6, listed[0].event.remote_gid, text, sizeof(text)));
 	EXPECT_FALSE(listed[1].event.flags & VERNIER_EVENT_HAS_PATH);
+}
+
+TEST_F(node, a_kernel_user_of_rdma_cm_is_named_after_its_connection)
+{
+	const struct qp_listing *listed;
+
+	fake_port_add("mlx5_0", "InfiniBand");
+	kernel.queue_pairs[20] = (struct model_queue_pair){ true, 2, 0, 9, "rdma_cm" };
+	listed = fake_sample(self->adapters, SAMPLE_QUEUE_PAIRS)->queue_pairs.items;
+	EXPECT_STREQ("rpcrdma", listed->event.owner_name);
+	EXPECT_FALSE(listed->event.flags & VERNIER_EVENT_HAS_PATH);
 }
 
 TEST_F(node, a_failed_dump_is_no_full_list)

@@ -177,13 +177,28 @@ static bool pass_on_ethernet(struct pass *pass, uint32_t port)
 	return pass->link_ethernet;
 }
 
+/* One made by rdma_create_qp() bears that function's module's name. Its connection has the user's. */
+static bool owner_is_hidden(const struct vernier_event *event)
+{
+	return !strcmp(event->owner_name, "rdma_cm");
+}
+
+static bool path_is_findable(struct pass *pass, const struct vernier_event *event)
+{
+	return event->remote_qp_number && pass_on_ethernet(pass, event->port);
+}
+
 static int visit_connection(void *context, nldev_fields fields)
 {
 	struct listed *listed = pass_find(context, nldev_number(fields, RDMA_NLDEV_ATTR_RES_LQPN));
 	uint8_t local[VERNIER_GID_SIZE], remote[VERNIER_GID_SIZE];
 
-	if (!listed || !listed->event.remote_qp_number ||
-	    !pass_on_ethernet(context, listed->event.port) ||
+	if (!listed)
+		return 0;
+	if (owner_is_hidden(&listed->event) && fields[RDMA_NLDEV_ATTR_RES_KERN_NAME])
+		nldev_text(fields, RDMA_NLDEV_ATTR_RES_KERN_NAME, listed->event.owner_name,
+			   sizeof(listed->event.owner_name));
+	if (!path_is_findable(context, &listed->event) ||
 	    !gid_from_address(fields[RDMA_NLDEV_ATTR_RES_SRC_ADDR], local) ||
 	    !gid_from_address(fields[RDMA_NLDEV_ATTR_RES_DST_ADDR], remote))
 		return 0;
@@ -221,13 +236,13 @@ static void pass_find_owners(struct pass *pass, struct nl_sock *socket)
 	}
 }
 
-static int pass_find_addresses(struct pass *pass, struct nl_sock *socket)
+static int pass_read_connections(struct pass *pass, struct nl_sock *socket)
 {
 	struct nldev_request request = pass_request(pass, RDMA_NLDEV_CMD_RES_CM_ID_GET,
 						    RDMA_NLDEV_ATTR_RES_CM_ID, visit_connection);
 
 	vector_for_each(listed, &pass->found)
-		if (listed->event.remote_qp_number && pass_on_ethernet(pass, listed->event.port))
+		if (owner_is_hidden(&listed->event) || path_is_findable(pass, &listed->event))
 			return nldev_ask(socket, &request);
 	return 0;
 }
@@ -240,7 +255,7 @@ int adapter_list_queue_pairs(struct adapter *adapter, struct nl_sock *socket,
 
 	if (!status || status == -EAGAIN) {
 		pass_find_owners(&pass, socket);
-		status = pass_find_addresses(&pass, socket) ?: status;
+		status = pass_read_connections(&pass, socket) ?: status;
 	}
 	adapter->has_queue_pairs = pass.found.count;
 	vector_for_each(listed, &pass.found) {
