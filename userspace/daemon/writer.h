@@ -13,7 +13,7 @@
 struct writer;
 
 /* First closes the checkpoints that a dead daemon left for @host. */
-int writer_open(const char *spool, const char *host, struct writer **writer, struct error *error);
+int writer_open(const char *spool, const char *host, struct writer **opened, struct error *error);
 
 /* Try once more to store what waits. Returns how many dumps are lost with the writer. */
 size_t writer_close(struct writer *writer);
