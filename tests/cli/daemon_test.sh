@@ -9,6 +9,7 @@ config=$work/vernier.conf
 configure_harmless "$config"
 
 status() { vernierctl status --json | jq -r "$1"; }
+# shellcheck disable=SC2317
 gone() { [ ! -e "/proc/$1" ] || grep -q '^State:.Z' "/proc/$1/status"; }
 
 for command in status reload "attach 1" "detach 1" "job list"; do

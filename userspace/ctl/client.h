@@ -24,8 +24,8 @@ const char *client_socket_path(const char *option);
 int client_read_jobs(const char *socket_path, const struct spool_query *query,
 		     unsigned int dump_flags, struct dump *into, struct error *error);
 
-/* The caller puts *@status. */
-int client_status(const char *socket_path, struct json_object **status, struct error *error);
+/* The caller puts *@result. */
+int client_status(const char *socket_path, struct json_object **result, struct error *error);
 
 int client_attach(const char *socket_path, uint32_t pid, struct error *error);
 int client_detach(const char *socket_path, uint32_t pid, struct error *error);

@@ -79,7 +79,7 @@ static int launch_plan(struct launch *launch, const char *option, struct error *
 		return status;
 	launch->by_systemd = unit_find(unit_config);
 	if (launch->by_systemd && !option) {
-		strcpy(launch->config_path, unit_config);
+		memcpy(launch->config_path, unit_config, sizeof(unit_config));
 	} else if (launch->by_systemd && !same_config(launch->config_path, unit_config)) {
 		command_message(UNIT " reads %s, not %s; going on without systemd",
 				config_name(unit_config), option);

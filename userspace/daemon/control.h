@@ -32,7 +32,7 @@ struct control;
  * Claim @socket_path, making its directory. -EADDRINUSE means that a daemon is
  * running there; a dead one's socket is replaced. Starts no thread.
  */
-int control_open(const char *socket_path, const char *spool, struct control **control,
+int control_open(const char *socket_path, const char *spool, struct control **result,
 		 struct error *error);
 
 struct control_timeouts {

@@ -13,7 +13,7 @@ struct control_server;
 
 /* On success the server owns @listener_fd. @service outlives it. */
 int control_server_start(int listener_fd, struct control_service *service,
-			 struct control_server **server, struct error *error);
+			 struct control_server **result, struct error *error);
 
 /*
  * Hang up on every client, answer those that asked for a stop, and free @server.
