@@ -63,7 +63,7 @@ check "and the module is free" rmmod vernier
 mkdir "$LAB/small"
 mount -t tmpfs -o size=1m small "$LAB/small"
 SPOOL=$LAB/small/spool daemon_configure 0
-check_exit "doctor: a spool that is nearly full" 1 'nearly full: 1.0+ MiB free' \
+check_exit "doctor: a spool that is nearly full" 1 'nearly full: 1 MiB free' \
 	vernierctl doctor --config "$config"
 umount "$LAB/small"
 tap_done
