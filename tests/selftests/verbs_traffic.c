@@ -42,8 +42,12 @@ static void tally_received(enum op op, uint64_t bytes)
 	tally(RECV, 1, bytes);
 }
 
-/* Returns how many completions it took. */
-static int poll_extended(struct ibv_cq_ex *cq, unsigned int ask, enum ibv_wc_status *status)
+/*
+ * Takes none, or @limit completions that must all be there. Once its next_poll has found
+ * the queue empty, the end_poll of rdma-core 44's rxe skips an entry and spoils the queue.
+ */
+static int poll_extended(struct ibv_cq_ex *cq, int limit, unsigned int ask,
+			 enum ibv_wc_status *status)
 {
 	struct ibv_poll_cq_attr attributes = { 0 };
 	int count = 0;
@@ -59,8 +63,7 @@ static int poll_extended(struct ibv_cq_ex *cq, unsigned int ask, enum ibv_wc_sta
 			ibv_wc_read_qp_num(cq);
 			ibv_wc_read_src_qp(cq);
 		}
-		count++;
-	} while (!ibv_next_poll(cq));
+	} while (++count < limit && !ibv_next_poll(cq));
 	ibv_end_poll(cq);
 	return count;
 }
@@ -80,16 +83,21 @@ static int poll_classic(struct ibv_cq *cq, enum ibv_wc_status *status)
 static void completions_await(struct link_end *end, int count, unsigned int ask,
 			      enum ibv_wc_status expected)
 {
+	/* The sender is awaited first, and a connection acknowledges what it has completed. */
+	bool ready = end == &current.far && !end->ah;
 	enum ibv_wc_status status = IBV_WC_SUCCESS;
 
 	while (count > 0) {
-		int taken = end->cq_ex ? poll_extended(end->cq_ex, ask, &status) :
-					 poll_classic(end->cq, &status);
+		int taken = end->cq_ex ?
+				    poll_extended(end->cq_ex, ready ? count : 1, ask, &status) :
+				    poll_classic(end->cq, &status);
 
 		if (!taken)
 			usleep(2000);
 		count -= taken;
 	}
+	if (count)
+		errx(1, "%d completions too many", -count);
 	if (status != expected)
 		errx(1, "a completion says \"%s\"", ibv_wc_status_str(status));
 }
