@@ -94,6 +94,8 @@ enum vernier_event_type {
 /* On QP_ERROR: something had, or nothing had, got through. Neither where unknown. */
 #define VERNIER_EVENT_DELIVERED (1U << 11)
 #define VERNIER_EVENT_NEVER_DELIVERED (1U << 12)
+/* On DEVICE_REMOVE: it is really going, not being renamed, and still has queue pairs. */
+#define VERNIER_EVENT_IN_USE (1U << 13)
 
 /*
  * A life-cycle event. Every queue-pair event has @qp_id, @device and @qp_number,

@@ -53,7 +53,7 @@ done
 
 say "Cutting the cable between leaf1 and host1 while job 4713 writes from it to host0"
 traffic_endless 4713 0 1
-wait_until 30 spool_has '.messages > 0' job show 4713 || fail "job 4713 sends nothing"
+wait_until 30 spool_has '.messages > 100' job show 4713 || fail "job 4713 sends nothing"
 ip -n leaf1 link set edge down
 wait "$traffic_pid"
 wait_until 30 spool_has '.faults != []' fault list || fail "no fault was found"

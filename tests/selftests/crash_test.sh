@@ -26,7 +26,7 @@ start
 traffic 401 0 1 ib_write_bw -n 500 -s 64
 check "a running job is checkpointed" wait_until 10 spool_has 401 '.messages == 500'
 traffic_endless 401 0 1
-wait_until 30 spool_has 401 '.messages > 500'
+wait_until 30 spool_has 401 '.messages > 600'
 killed_ns=$(date +%s%N)
 daemon_stop 1 KILL
 kept=$(spool_has 401 .messages)

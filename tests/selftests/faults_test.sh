@@ -38,7 +38,7 @@ for source in module bpf; do
 	job=$((${job:-300} + 1))
 	start_daemons "module = $([ $source = module ] && echo on || echo off)"
 	traffic_endless $job 0 1
-	wait_until 30 job_has $job '.messages > 0'
+	wait_until 30 job_has $job '.messages > 100'
 	cut_under_traffic
 	check_equal "$source: a cut link is one fault, with both ends and the first error" \
 		"$job host1 10.0.1.2 > host0 10.0.0.2: retry exceeded" "$(faults $job)"
@@ -49,7 +49,7 @@ job=310
 start_daemons "soft_roce = off"
 traffic_endless $job 0 1
 check "hooks off: the job shows its port counters" \
-	wait_until 30 job_has $job 'any(.counters[]; .name == "sent_pkts" and .increase > 0)'
+	wait_until 30 job_has $job 'any(.counters[]; .name == "sent_pkts" and .increase > 100)'
 check "hooks off: the job shows its queue pairs and their peers" \
 	job_has $job '[.queue_pairs[] | "\(.local.host)>\(.remote.host)"] | unique == ["host0>host1", "host1>host0"]'
 check "hooks off: its messages are null, not 0" job_has $job '.messages == null and .bytes == null'

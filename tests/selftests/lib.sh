@@ -119,7 +119,7 @@ traffic_endless() {
 	(in_job "$1" "${command[@]}" -d "rxe$2" --source_ip "10.0.$2.2" >"$LAB/$1.server" 2>&1 &) 2>/dev/null
 	until [[ $(rdma resource show cm_id) = *LISTEN*:$port* ]] || ! ((tries--)); do sleep 0.2; done
 	# The client names no source address, so a rule must choose its host.
-	ip rule del pref 500 2>/dev/null
+	ip rule del pref 500 2>/dev/null || true
 	ip rule add pref 500 iif lo to "10.0.$2.2" lookup "10$3"
 	(in_job "$1" "${command[@]}" -d "rxe$3" "10.0.$2.2" || true) >"$LAB/$1.client" 2>&1 &
 	# shellcheck disable=SC2034
@@ -161,7 +161,7 @@ lab_cleanup() {
 	for job in "$JOB_CGROUPS"/job_*; do job_end "${job##*job_}"; done
 	daemons_stop
 	module_unload
-	ip rule del pref 500 2>/dev/null
+	ip rule del pref 500 2>/dev/null || true
 	rm -rf "$LAB"
 }
 trap lab_cleanup EXIT

@@ -167,6 +167,20 @@ TEST(a_job_gets_the_rise_of_its_counters)
 	stage_close(&stage);
 }
 
+TEST(a_job_is_not_charged_with_the_errors_of_long_before)
+{
+	stage_open(&stage, "");
+	sample_port(1000, 0, 0);
+	create(1, 100);
+	monitor_round(&stage.monitor);
+	stage.time_ns += 60 * NS_PER_SECOND;
+	stage.monitor.jobs.items[0]->ports.items[0].since_ns = stage.time_ns;
+	sample_port(1500, 0, 0);
+	sample_port(1507, 0, 0);
+	EXPECT_EQ(7, stage_snapshot(&stage, 0)->counters[0]->increase);
+	stage_close(&stage);
+}
+
 TEST(an_ended_job_is_stored_and_forgotten_and_an_excluded_one_only_forgotten)
 {
 	const struct spool_query all = { 0 };

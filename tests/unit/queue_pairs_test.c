@@ -171,6 +171,86 @@ TEST_F(node, another_source_takes_over_from_one_that_closes)
 	EXPECT_EQ(VERNIER__COVERAGE__COVERAGE_PART, job->queue_pairs[0]->coverage);
 }
 
+TEST_F(node, a_source_that_opens_later_takes_over_too)
+{
+	struct vernier_event event;
+
+	report(FEED_BPF, VERNIER_EVENT_QP_NEW, 1, 100);
+	stage_messages(&stage, FEED_BPF, 1, VERNIER_OP_SEND, 1, 10);
+	feed_close(&stage.monitor.feeds[FEED_BPF]);
+	stage_snapshot(&stage, 0);
+	event = stage_event(&stage, VERNIER_EVENT_QP_NEW, 1, 17, 100);
+	event.flags |= VERNIER_EVENT_EXISTING;
+	stage_send(&stage, FEED_MODULE, event);
+	stage_messages(&stage, FEED_MODULE, 1, VERNIER_OP_SEND, 1, 1000);
+	EXPECT_EQ(1010, snapshot_total(stage_snapshot(&stage, 0)).count);
+}
+
+TEST_F(node, an_unseen_first_connection_is_not_called_observed)
+{
+	struct vernier_event event = stage_event(&stage, VERNIER_EVENT_QP_NEW, 1, 17, 100);
+
+	event.flags &= ~VERNIER_EVENT_COUNTING;
+	stage_send(&stage, FEED_MODULE, event);
+	event.type = VERNIER_EVENT_QP_CHANGE;
+	event.qp_state = QP_RESET;
+	stage_send(&stage, FEED_MODULE, event);
+	report(FEED_ATTACH, VERNIER_EVENT_QP_NEW, 1, 100);
+	EXPECT_EQ(VERNIER__COVERAGE__COVERAGE_PART,
+		  stage_snapshot(&stage, 0)->queue_pairs[0]->coverage);
+}
+
+TEST_F(node, a_listed_failure_stands_when_the_owner_then_disconnects)
+{
+	report(FEED_MODULE, VERNIER_EVENT_QP_NEW, 1, 100);
+	list(QP_ERR, 100);
+	stage.time_ns += NS_PER_SECOND / 2;
+	report_state(QP_ERR, 1017);
+	EXPECT_EQ(1, stage_snapshot(&stage, 0)->n_faults);
+}
+
+TEST_F(node, a_lost_event_ends_no_queue_pair_that_netlink_cannot_see)
+{
+	report(FEED_MODULE, VERNIER_EVENT_QP_NEW, 1, 100);
+	monitor_round(&stage.monitor);
+	stage.sources[FEED_MODULE].counts.events_dropped = 1;
+	for (int i = 0; i < 3; i++)
+		stage_list(&stage, NULL);
+	EXPECT_EQ(0, stage_snapshot(&stage, 0)->queue_pairs[0]->destroyed_ns);
+}
+
+TEST_F(node, a_resync_that_loses_events_is_repeated)
+{
+	stage.sources[FEED_MODULE].lose_adoptions = 1;
+	for (int i = 0; i < 4; i++)
+		list(QP_RTS, 100);
+	EXPECT_EQ(2, stage.sources[FEED_MODULE].adopted);
+}
+
+TEST_F(node, only_a_device_that_goes_while_in_use_is_a_fault)
+{
+	struct vernier_event event = stage_event(&stage, VERNIER_EVENT_DEVICE_REMOVE, 0, 0, 0);
+
+	report(FEED_MODULE, VERNIER_EVENT_QP_NEW, 1, 100);
+	stage_send(&stage, FEED_MODULE, event);
+	EXPECT_EQ(0, stage_snapshot(&stage, 0)->n_faults);
+	event.flags = VERNIER_EVENT_IN_USE;
+	stage_send(&stage, FEED_MODULE, event);
+	EXPECT_EQ(1, stage_snapshot(&stage, 0)->n_faults);
+}
+
+TEST_F(node, a_process_older_than_the_daemon_may_have_talked_unseen)
+{
+	struct vernier_event event = stage_event(&stage, VERNIER_EVENT_QP_NEW, 1, 17, 100);
+	const Vernier__Header *header;
+
+	event.process_start_ns = stage.monitor.started_boot_ns / 2;
+	stage_send(&stage, FEED_MODULE, event);
+	header = stage_snapshot(&stage, 0)->header;
+	ASSERT_EQ(1, header->n_gaps);
+	EXPECT_EQ(VERNIER__GAP_CAUSE__GAP_CAUSE_LATE_START, header->gaps[0]->cause);
+}
+
 TEST_F(node, many_errors_are_one_fault_with_the_first_cause)
 {
 	const Vernier__Snapshot *job;

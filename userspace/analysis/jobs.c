@@ -11,6 +11,7 @@ static int job_compare(const Vernier__Job *a, const Vernier__Job *b)
 	return strverscmp(a->id, b->id)			  ?:
 		       strcmp(a->cluster, b->cluster)	  ?:
 		       strcmp(a->scheduler, b->scheduler) ?:
+		       compare_u64(a->uid, b->uid)	  ?:
 							    compare_u64(a->restart, b->restart);
 }
 

@@ -6,7 +6,7 @@
 #include "core/dump.h"
 #include "core/vector.h"
 
-/* The streams that agree in cluster, scheduler, id and restart. It borrows from the dump. */
+/* The streams that agree in cluster, scheduler, id, user and restart. It borrows from the dump. */
 struct job_summary {
 	const Vernier__Job *job; /* as its latest stream has it */
 	/* From the latest stream on each host: running if one is, else interrupted if one is. */

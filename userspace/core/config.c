@@ -66,10 +66,10 @@ static const struct config_word op_words[] = {
 static const struct config_key keys[] = {
 	KEY("daemon", "host", host, host, .highest = "64"),
 	KEY("daemon", "cluster", cluster, text, .highest = "255", .may_be_empty = true),
-	KEY("daemon", "socket", socket, path, .highest = "107"),
+	KEY("daemon", "socket", socket, path, .highest = "101"),
 	KEY("daemon", "spool", spool, path, .highest = "3072"),
 	KEY("daemon", "checkpoint_interval", checkpoint_interval_ns, quantity,
-	    RANGE(duration, "100ms", "24h")),
+	    RANGE(duration, "1s", "24h")),
 	KEY("daemon", "devices", devices, devices, .list = true),
 	KEY("daemon", "exclude_devices", exclude_devices, devices, .list = true,
 	    .may_be_empty = true),
@@ -83,7 +83,7 @@ static const struct config_key keys[] = {
 	KEY("sources", "kernel_users", kernel_users, flag, .words = flag_words),
 	KEY("sources", "ring_size", ring_size_bytes, ring, RANGE(size, "4KiB", "1GiB")),
 	KEY("sources", "counter_interval", counter_interval_ns, quantity,
-	    RANGE(duration, "100ms", "24h")),
+	    RANGE(duration, "1s", "24h")),
 
 	KEY("histograms", "level", timing, flag, .words = level_words),
 	KEY("histograms", "dimensions", dimensions, set, .list = true, .words = dimension_words),

@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "daemon/jobs.h"
 #include "daemon/log.h"
 #include "daemon/ports.h"
 #include "daemon/writer.h"
@@ -191,6 +192,7 @@ int daemon_reload(struct daemon *daemon, struct error *error)
 {
 	struct config *config = NULL, *old = daemon->config;
 	int status = config_load(&config, daemon->config_path, error);
+	uint64_t closed_ns = 0;
 	struct error reason;
 
 	if (!status)
@@ -209,10 +211,13 @@ int daemon_reload(struct daemon *daemon, struct error *error)
 		log_info("reopening the sources: counts have a gap, and processes are detached");
 		daemon_close_adapters(daemon);
 		sources_close(&daemon->monitor);
+		closed_ns = daemon->monitor.now_ns;
 		config_unload(daemon->sources_config);
 		daemon->sources_config = config;
 	}
 	status = daemon_open_sources(daemon, error);
+	if (closed_ns)
+		jobs_add_gap(&daemon->monitor, VERNIER__GAP_CAUSE__GAP_CAUSE_PAUSED, closed_ns);
 	if (status)
 		log_error("reloaded, but: %s", error->text);
 	else

@@ -75,7 +75,7 @@ static void faults_add_to_port(struct monitor *monitor, struct port *port,
 	struct job *ports_job = jobs_for_kernel(monitor, "ports", time_ns);
 
 	if (ports_job) {
-		job_port(ports_job, port);
+		job_port(monitor, ports_job, port);
 		ports_job->idle_since_ns = monitor->now_ns;
 		ports_job->ended_ns = 0;
 	}
@@ -90,7 +90,7 @@ static void faults_clear_port(struct monitor *monitor, const struct port *port, 
 			    fault->cleared_ns || (*job)->ports.items[fault->port - 1].port != port)
 				continue;
 			fault->cleared_ns = monitor_utc(monitor, time_ns);
-			(*job)->checkpoint_due_ns = 0;
+			(*job)->checkpointed_ns = 0;
 		}
 	}
 }
@@ -118,14 +118,6 @@ void faults_set_port_state(struct monitor *monitor, struct port *port, bool acti
 	} else if (active && !was_active) {
 		faults_clear_port(monitor, port, time_ns);
 	}
-}
-
-static bool device_in_use(const struct monitor *monitor, const struct device *device)
-{
-	map_for_each(const struct queue_pair_entry, entry, &monitor->queue_pairs)
-		if (entry->key.device == device)
-			return true;
-	return false;
 }
 
 static void faults_fail_device(struct monitor *monitor, struct device *device, enum feed_id feed,
@@ -162,7 +154,7 @@ void faults_take_device_event(struct monitor *monitor, enum feed_id feed,
 	if (event->type == VERNIER_EVENT_DEVICE_ADD || cause == EVENT_PORT_ACTIVE)
 		device->failed = false;
 	if (cause == EVENT_DEVICE_FATAL ||
-	    (event->type == VERNIER_EVENT_DEVICE_REMOVE && device_in_use(monitor, device)))
+	    (event->type == VERNIER_EVENT_DEVICE_REMOVE && event->flags & VERNIER_EVENT_IN_USE))
 		faults_fail_device(monitor, device, feed, event);
 	if (port && (cause == EVENT_PORT_ACTIVE || cause == EVENT_PORT_ERROR))
 		faults_set_port_state(monitor, port, cause == EVENT_PORT_ACTIVE, feed,

@@ -101,10 +101,12 @@ static void feed_begin_round(struct feed *feed)
 		if (!lost_before)
 			log_warning("%s lost life-cycle events; listing the queue pairs anew",
 				    feed->source->ops->name);
-		monitor->events_lost_ns = monitor->now_ns;
+		if (KERNEL_FEEDS & 1U << feed->id)
+			monitor->events_lost_ns = monitor->now_ns;
 		monitor->wanted_parts |= SAMPLE_QUEUE_PAIRS;
 		queue_pairs_offer_again(feed);
-		jobs_note_lost_events(monitor);
+		jobs_add_gap(monitor, VERNIER__GAP_CAUSE__GAP_CAUSE_EVENTS_LOST,
+			     monitor->previous_round_ns);
 	}
 	if (feed->source->ops->mark)
 		feed->source->ops->mark(feed->source);

@@ -121,15 +121,17 @@ uint32_t job_process(struct monitor *monitor, struct job *job, const struct iden
 	return (uint32_t)job->processes.count;
 }
 
-uint32_t job_port(struct job *job, struct port *port)
+uint32_t job_port(struct monitor *monitor, struct job *job, struct port *port)
 {
 	if (!port)
 		return 0;
 	for (size_t i = 0; i < job->ports.count; i++)
 		if (job->ports.items[i].port == port)
 			return (uint32_t)i + 1;
-	if (vector_push(&job->ports, (struct job_port){ .port = port }))
+	if (vector_push(&job->ports,
+			((struct job_port){ .port = port, .since_ns = monitor->now_ns })))
 		return 0;
+	monitor->wanted_parts |= SAMPLE_PORTS;
 	return (uint32_t)job->ports.count;
 }
 
@@ -139,7 +141,7 @@ uint32_t job_add_fault(struct job *job, const struct job_fault *fault)
 		job->overflow_faults++;
 		return 0;
 	}
-	job->checkpoint_due_ns = 0;
+	job->checkpointed_ns = 0;
 	return (uint32_t)job->faults.count;
 }
 
@@ -158,6 +160,12 @@ void job_add_gap(struct job *job, Vernier__GapCause cause, uint64_t start_ns, ui
 		return;
 	}
 	vector_push(&job->gaps, gap);
+}
+
+void job_note_late_start(struct monitor *monitor, struct job *job)
+{
+	job_add_gap(job, VERNIER__GAP_CAUSE__GAP_CAUSE_LATE_START, 0,
+		    monitor->boot_utc_ns + monitor->started_boot_ns);
 }
 
 /*

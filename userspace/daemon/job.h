@@ -38,6 +38,7 @@ struct job_counter {
 
 struct job_port {
 	struct port *port;
+	uint64_t since_ns; /* CLOCK_MONOTONIC */
 	VECTOR(struct job_counter) counters;
 };
 
@@ -88,7 +89,7 @@ struct job {
 	bool anchor_gone;
 	uint64_t idle_since_ns; /* when its last queue pair went */
 	uint64_t ended_ns; /* it then waits for a last reading of the counters */
-	uint64_t checkpoint_due_ns;
+	uint64_t checkpointed_ns; /* 0 asks for one at the next tick */
 	size_t live_queue_pairs; /* not yet forgotten */
 
 	uint8_t stream_id[DUMP_STREAM_ID_SIZE];
@@ -124,13 +125,16 @@ bool job_is(const struct job *job, const struct identity *identity);
 
 /* A reference to the process, which is added if need be; 0 past the bound. */
 uint32_t job_process(struct monitor *monitor, struct job *job, const struct identity *identity);
-uint32_t job_port(struct job *job, struct port *port);
+uint32_t job_port(struct monitor *monitor, struct job *job, struct port *port);
 
 /* Add a fault, and bring the next checkpoint forward. Returns a reference; 0 past the bound. */
 uint32_t job_add_fault(struct job *job, const struct job_fault *fault);
 
 /* Past the bound the latest gap of that cause grows instead. */
 void job_add_gap(struct job *job, Vernier__GapCause cause, uint64_t start_ns, uint64_t end_ns);
+
+/* The job ran, and may have communicated, before the daemon did. */
+void job_note_late_start(struct monitor *monitor, struct job *job);
 
 void job_end_round(struct monitor *monitor, struct job *job);
 

@@ -9,6 +9,7 @@
 #include "daemon/ports.h"
 #include "daemon/writer.h"
 
+#define TICK_JITTER_NS (100 * NS_PER_MS)
 #define LAST_SAMPLE_WAIT_NS (5 * NS_PER_SECOND)
 /* Where BPF reports exits, polling only makes up for lost events. */
 #define BACKUP_POLL_SECONDS 10
@@ -97,6 +98,11 @@ static void jobs_remember(struct monitor *monitor, const struct vernier_event *e
 	monitor->poll_due = true;
 }
 
+static bool monitor_started_after(const struct monitor *monitor, uint64_t boot_ns)
+{
+	return boot_ns && boot_ns < monitor->started_boot_ns;
+}
+
 struct job *jobs_assign(struct monitor *monitor, const struct vernier_event *event,
 			uint32_t *process)
 {
@@ -118,6 +124,9 @@ struct job *jobs_assign(struct monitor *monitor, const struct vernier_event *eve
 	if (!job)
 		return NULL;
 	*process = job_process(monitor, job, &identity);
+	if (monitor_started_after(monitor, identity.start_ns) ||
+	    monitor_started_after(monitor, identity.anchor.start_ns))
+		job_note_late_start(monitor, job);
 	if (!kernel && *process)
 		jobs_remember(monitor, event, job, *process);
 	return job;
@@ -164,11 +173,10 @@ void jobs_watch(struct monitor *monitor)
 	monitor->poll_due = true;
 }
 
-void jobs_note_lost_events(struct monitor *monitor)
+void jobs_add_gap(struct monitor *monitor, Vernier__GapCause cause, uint64_t start_ns)
 {
 	vector_for_each(job, &monitor->jobs)
-		job_add_gap(*job, VERNIER__GAP_CAUSE__GAP_CAUSE_EVENTS_LOST,
-			    monitor_utc(monitor, monitor->previous_round_ns),
+		job_add_gap(*job, cause, monitor_utc(monitor, start_ns),
 			    monitor_utc(monitor, monitor->now_ns));
 }
 
@@ -248,6 +256,14 @@ static void job_write(struct monitor *monitor, struct job *job, Vernier__StreamS
 	writer_submit(monitor->writer, dump);
 }
 
+/* At the last tick that keeps within the interval, give or take a tick's jitter. */
+static bool job_needs_checkpoint(const struct monitor *monitor, const struct job *job)
+{
+	return !job->checkpointed_ns ||
+	       monitor->now_ns + NS_PER_SECOND - TICK_JITTER_NS >=
+		       job->checkpointed_ns + monitor->config->checkpoint_interval_ns;
+}
+
 void jobs_tick(struct monitor *monitor)
 {
 	if (monitor->poll_due || !monitor->feeds[FEED_PROCESSES].source ||
@@ -260,10 +276,9 @@ void jobs_tick(struct monitor *monitor)
 			job->ended_ns = monitor->now_ns;
 			monitor->wanted_parts |= SAMPLE_PORTS;
 		}
-		/* Half a tick early, so that a tick's jitter cannot stretch the interval. */
-		if (job->ended_ns || monitor->now_ns + NS_PER_SECOND / 2 < job->checkpoint_due_ns)
+		if (job->ended_ns || !job_needs_checkpoint(monitor, job))
 			continue;
-		job->checkpoint_due_ns = monitor->now_ns + monitor->config->checkpoint_interval_ns;
+		job->checkpointed_ns = monitor->now_ns;
 		job_write(monitor, job, VERNIER__STREAM_STATE__STREAM_STATE_RUNNING);
 	}
 	jobs_finish(monitor);

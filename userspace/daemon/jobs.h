@@ -31,7 +31,9 @@ void jobs_take_event(struct monitor *monitor, const struct vernier_event *event)
 /* Have a newly opened source of such events watch what is known. */
 void jobs_watch(struct monitor *monitor);
 
-void jobs_note_lost_events(struct monitor *monitor);
+/* Give every job a gap from @start_ns to now. */
+void jobs_add_gap(struct monitor *monitor, Vernier__GapCause cause, uint64_t start_ns);
+
 void jobs_end_round(struct monitor *monitor);
 void jobs_tick(struct monitor *monitor);
 

@@ -7,6 +7,7 @@
 
 /* An event and the change that it announces are not one step, so one list alone is not believed. */
 #define LISTINGS_TO_BELIEVE 2
+#define MODIFY_TAKES_NS (200 * NS_PER_MS)
 #define DESTROY_TAKES_NS (2 * NS_PER_SECOND)
 #define TOMBSTONE_LASTS_NS (30 * NS_PER_SECOND)
 
@@ -86,10 +87,11 @@ static void listing_fail(struct monitor *monitor, struct queue_pair *queue_pair)
 	faults_fail_queue_pair(monitor, queue_pair, FEED_NETLINK, &event);
 }
 
-void listings_judge_destroyed(struct monitor *monitor, struct queue_pair *queue_pair)
+void listings_judge_closed(struct monitor *monitor, struct queue_pair *queue_pair, uint64_t time_ns)
 {
 	if (queue_pair->error_listings && !queue_pair->error_requested &&
-	    queue_pair_in_kernel_feed(queue_pair))
+	    queue_pair_in_kernel_feed(queue_pair) &&
+	    time_ns > queue_pair->error_listed_ns + MODIFY_TAKES_NS)
 		listing_fail(monitor, queue_pair);
 }
 
@@ -116,6 +118,8 @@ static void listing_apply(struct monitor *monitor, struct queue_pair *queue_pair
 		queue_pair->error_listings = 0;
 	else if (++queue_pair->error_listings == LISTINGS_TO_BELIEVE)
 		listing_fail(monitor, queue_pair);
+	else
+		queue_pair->error_listed_ns = monitor->now_ns;
 }
 
 /*
@@ -156,7 +160,8 @@ static void listing_take(struct monitor *monitor, const struct qp_listing *listi
 static bool listing_was_due(const struct monitor *monitor, const struct queue_pair *queue_pair)
 {
 	return queue_pair->listed_ns || jobs_owner_gone(queue_pair) ||
-	       queue_pair->first_seen_ns < monitor->events_lost_ns;
+	       (queue_pair->first_seen_ns < monitor->events_lost_ns &&
+		queue_pair->key.device->visible);
 }
 
 static void listings_find_missing(struct monitor *monitor, uint64_t started_ns)
@@ -178,10 +183,14 @@ void listings_take(struct monitor *monitor, const struct adapter_sample *sample)
 	unsigned int offered = 0;
 
 	for (struct feed *feed = monitor->feeds; feed < monitor->feeds + VERBS_FEEDS; feed++) {
-		if (feed->source && feed->source->ops->adopt) {
-			listings_offer(feed, sample);
+		uint64_t lost_before = feed->counts.events_dropped;
+
+		if (!feed->source || !feed->source->ops->adopt)
+			continue;
+		listings_offer(feed, sample);
+		/* Where the answers were lost in their turn, the next list asks again. */
+		if (feed->counts.events_dropped == lost_before)
 			offered |= 1U << feed->id;
-		}
 	}
 	vector_for_each(listing, &sample->queue_pairs)
 		listing_take(monitor, listing, sample->started_ns, offered);

@@ -16,7 +16,11 @@ void listings_take(struct monitor *monitor, const struct adapter_sample *sample)
 void listings_bury(struct monitor *monitor, const struct queue_pair *queue_pair);
 void listings_expire(struct monitor *monitor);
 
-/* Record a failure that was listed once, and would have been confirmed by the next list. */
-void listings_judge_destroyed(struct monitor *monitor, struct queue_pair *queue_pair);
+/*
+ * The owner stopped or reset @queue_pair at @time_ns, or for UINT64_MAX destroyed it.
+ * Record a failure that one list had shown before, and that no second can now confirm.
+ */
+void listings_judge_closed(struct monitor *monitor, struct queue_pair *queue_pair,
+			   uint64_t time_ns);
 
 #endif

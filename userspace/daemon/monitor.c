@@ -34,6 +34,7 @@ void monitor_init(struct monitor *monitor, const struct config *config, const ch
 		  struct writer *writer)
 {
 	*monitor = (struct monitor){ .config = config, .root = root, .writer = writer };
+	monitor->started_boot_ns = clock_ns(CLOCK_BOOTTIME);
 	monitor_read_boot_id(monitor);
 	monitor_read_clocks(monitor);
 	feeds_init(monitor);

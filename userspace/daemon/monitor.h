@@ -36,6 +36,7 @@ struct monitor {
 	uint64_t previous_round_ns;
 	uint64_t utc_offset_ns;
 	uint64_t boot_utc_ns;
+	uint64_t started_boot_ns; /* CLOCK_BOOTTIME, when watching began */
 
 	struct feed feeds[FEED_COUNT];
 
@@ -51,7 +52,7 @@ struct monitor {
 	size_t live_queue_pairs;
 	uint64_t refused_queue_pairs; /* past the limit, or without memory */
 	bool listed_once;
-	uint64_t events_lost_ns; /* when a feed last lost life-cycle events */
+	uint64_t events_lost_ns; /* when a kernel feed last lost life-cycle events */
 
 	struct map processes; /* by pid */
 	VECTOR(struct job *) jobs;

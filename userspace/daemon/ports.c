@@ -79,11 +79,13 @@ void ports_forget_totals(struct monitor *monitor)
 static void port_take_sample(struct monitor *monitor, struct port_sample *sample,
 			     uint64_t started_ns)
 {
-	struct port *port = port_get(monitor, device_get(monitor, sample->device), sample->number);
+	struct device *device = device_get(monitor, sample->device);
+	struct port *port = port_get(monitor, device, sample->number);
 	struct port_sample old;
 
 	if (!port)
 		return;
+	device->visible = true;
 	shares_add_port(monitor, port, sample, started_ns);
 	shares_carry_over(port, sample);
 	old = port->facts;

@@ -7,6 +7,7 @@
 
 struct device {
 	char name[VERNIER_DEVICE_NAME_SIZE];
+	bool visible; /* in this network namespace */
 	bool failed;
 };
 

@@ -87,7 +87,7 @@ struct queue_pair *queue_pair_create(struct monitor *monitor, const struct verni
 	job->ended_ns = 0;
 	monitor->live_queue_pairs++;
 	if (event->flags & VERNIER_EVENT_EXISTING && !monitor->listed_once)
-		job_add_gap(job, VERNIER__GAP_CAUSE__GAP_CAUSE_LATE_START, 0, job->start_utc_ns);
+		job_note_late_start(monitor, job);
 	return queue_pair;
 }
 
@@ -114,6 +114,8 @@ static void queue_pair_set_state(struct monitor *monitor, struct queue_pair *que
 	queue_pair->state = (uint8_t)min_u64(event->qp_state, QP_STATE_UNKNOWN);
 	if (event->type != VERNIER_EVENT_QP_CHANGE)
 		return;
+	if (event->qp_state == QP_RESET || event->qp_state == QP_ERR)
+		listings_judge_closed(monitor, queue_pair, event->time_ns);
 	if (event->qp_state == QP_RESET && before >= QP_RTR && before != QP_STATE_UNKNOWN)
 		queue_pair_reset(monitor, queue_pair, event->time_ns);
 	if (event->qp_state == QP_INIT && before == QP_RESET)
@@ -128,7 +130,7 @@ void queue_pair_update(struct monitor *monitor, struct queue_pair *queue_pair,
 	if (event->flags & VERNIER_EVENT_HAS_STATE)
 		queue_pair_set_state(monitor, queue_pair, event);
 	if (event->port)
-		queue_pair->port = job_port(queue_pair->job,
+		queue_pair->port = job_port(monitor, queue_pair->job,
 					    port_get(monitor, queue_pair->key.device, event->port));
 	if (queue_pair->type == QP_TYPE_UD)
 		return;
@@ -153,7 +155,7 @@ void queue_pair_destroy(struct monitor *monitor, struct queue_pair *queue_pair, 
 	if (queue_pair->destroyed_ns)
 		return;
 	queue_pair->destroyed_ns = time_ns;
-	listings_judge_destroyed(monitor, queue_pair);
+	listings_judge_closed(monitor, queue_pair, UINT64_MAX);
 	queue_pair_unsettle(monitor, queue_pair);
 }
 
@@ -167,6 +169,14 @@ void queue_pair_count_by(struct monitor *monitor, struct queue_pair *queue_pair,
 	queue_pair->job->feeds[feed].counted = true;
 }
 
+/* At once, unless the last messages of the feed that stopped may still be in its ring. */
+static void queue_pair_hand_over(struct monitor *monitor, struct queue_pair *queue_pair,
+				 enum feed_id feed)
+{
+	if (!queue_pair->settles_in_round || !queue_pair->ids[queue_pair->counter])
+		queue_pair_count_by(monitor, queue_pair, feed, false);
+}
+
 static void queue_pair_start_counting(struct monitor *monitor, struct queue_pair *queue_pair,
 				      enum feed_id feed, const struct vernier_event *event)
 {
@@ -177,7 +187,10 @@ static void queue_pair_start_counting(struct monitor *monitor, struct queue_pair
 
 	queue_pair->counting |= 1U << feed;
 	if (queue_pair->counter == FEED_NONE)
-		queue_pair_count_by(monitor, queue_pair, feed, created || unconnected);
+		queue_pair_count_by(monitor, queue_pair, feed,
+				    (created || unconnected) && !queue_pair->reset_ns);
+	else if (!(queue_pair->counting & 1U << queue_pair->counter))
+		queue_pair_hand_over(monitor, queue_pair, feed);
 	else if (feed < queue_pair->counter && created && untouched)
 		queue_pair_count_by(monitor, queue_pair, feed, true);
 	/* Attach corrects itself so when its probes came too late for the first messages. */

@@ -55,6 +55,7 @@ struct queue_pair {
 	bool failed;
 	bool error_requested; /* its owner moved it to the error state */
 	uint8_t error_listings;
+	uint64_t error_listed_ns; /* when the first of those was taken */
 	uint8_t missed_listings;
 	uint8_t offered; /* the feeds that were asked to adopt it */
 	uint32_t listed_pid;

@@ -4,6 +4,8 @@
 #include "daemon/job.h"
 #include "daemon/queue_pairs.h"
 
+#define BASELINE_MAX_AGE_NS (10 * NS_PER_SECOND)
+
 struct counter_list {
 	const struct port_counter *items;
 	size_t count;
@@ -83,7 +85,8 @@ void shares_add_port(struct monitor *monitor, const struct port *port,
 {
 	vector_for_each(job, &monitor->jobs)
 		vector_for_each(share, &(*job)->ports)
-			if (share->port == port)
+			if (share->port == port &&
+			    port->sampled_ns + BASELINE_MAX_AGE_NS > share->since_ns)
 				share_add(*job, share, 0, COUNTERS_OF(&port->facts),
 					  COUNTERS_OF(sample), monitor_utc(monitor, started_ns));
 }

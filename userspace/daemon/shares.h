@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Each job's share of the adapters' counters: how far they rose from sample to
- * sample while it used the port. A share thus starts up to one interval before
- * the job, and never misses an error.
+ * sample while it used the port. A share starts at the last sample before the
+ * job, so as to miss no error; or where that is over 10 s old, at one taken at once.
  */
 #ifndef DAEMON_SHARES_H
 #define DAEMON_SHARES_H

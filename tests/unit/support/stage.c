@@ -46,7 +46,13 @@ static void staged_drain_messages(struct source *source)
 
 static void staged_adopt(struct source *source, const struct qp_listing *listings, size_t count)
 {
-	container_of(source, struct staged_source, source)->adopted += count;
+	struct staged_source *staged = container_of(source, struct staged_source, source);
+
+	staged->adopted += count;
+	if (staged->lose_adoptions) {
+		staged->lose_adoptions--;
+		staged->counts.events_dropped++;
+	}
 }
 
 static void staged_count(struct source *source, struct source_counts *counts)

@@ -15,6 +15,7 @@ struct staged_source {
 	VECTOR(struct vernier_message) messages;
 	struct source_counts counts;
 	size_t adopted;
+	unsigned int lose_adoptions; /* so many calls of adopt() drop an event */
 };
 
 struct stage {
