@@ -49,8 +49,8 @@ growth() {
 module_load
 daemon_start 0 "[sources]" "module = on" "kernel_users = on"
 daemon_start 1 "[sources]" "module = on" "kernel_users = on"
-# A third daemon on host 0's device, with kernel users left off.
-daemon_start 2 "[sources]" "module = on"
+# A third daemon on host 0's device, with kernel users left off, and a spool of its own.
+SPOOL=$LAB/other daemon_start 2 "[sources]" "module = on"
 sed -i s/rxe2/rxe0/ "$LAB/host2.conf"
 check "a daemon without kernel users watches the same device" ctl 2 reload
 
