@@ -184,7 +184,7 @@ static int hook_error(enum hook_id id, const struct rdma_device *device)
 	return error;
 }
 
-/* Why a hook is not even tried, or NULL. */
+/* Why a hook is not used, whether or not its function can be probed; or NULL. */
 static const char *hook_obstacle(enum hook_id id, const struct rdma_device *device)
 {
 	if (hook_is_skipped(id))
@@ -197,24 +197,50 @@ static const char *hook_obstacle(enum hook_id id, const struct rdma_device *devi
 static bool hook_is_wanted(enum hook_id id, const struct rdma_device *device)
 {
 	return sessions_with_switches(device->wanted_by, hooks[id].needs_switch) &&
-	       hook_applies(id, device) && !hook_obstacle(id, device);
+	       hook_applies(id, device) && !hook_is_skipped(id);
 }
 
-static void hooks_want(const struct rdma_device *device)
+static bool hook_sees_return(enum hook_id id)
 {
-	enum hook_id id;
+	return hooks[id].handlers.leave;
+}
+
+static void hook_want(enum hook_id id, const struct rdma_device *device)
+{
+	const struct hook *hook = &hooks[id];
 	unsigned int i;
 
-	for (id = 0; id < HOOK_LIMIT; id++) {
-		const struct hook *hook = &hooks[id];
+	if (hook->operation)
+		site_want(id, NULL, hook_operation(id, device));
+	for (i = 0; i < ARRAY_SIZE(hook->symbols) && hook->symbols[i]; i++)
+		site_want(id, hook->symbols[i], NULL);
+}
 
-		if (!hook_is_wanted(id, device))
-			continue;
-		if (hook->operation)
-			site_want(id, NULL, hook_operation(id, device));
-		for (i = 0; i < ARRAY_SIZE(hook->symbols) && hook->symbols[i]; i++)
-			site_want(id, hook->symbols[i], NULL);
+/* Returns whether any is wanted. */
+static bool sites_add_wanted(bool returns)
+{
+	struct rdma_device *device;
+	enum hook_id id;
+	bool any = false;
+
+	list_for_each_entry(device, &rdma_devices, link) {
+		for (id = 0; id < HOOK_LIMIT; id++) {
+			if (hook_sees_return(id) != returns || !hook_is_wanted(id, device))
+				continue;
+			hook_want(id, device);
+			any = true;
+		}
 	}
+	return any;
+}
+
+static void sites_remove_unwanted(bool returns)
+{
+	struct site *site, *next;
+
+	list_for_each_entry_safe(site, next, &sites, link)
+		if (!site->wanted && hook_sees_return(site->id) == returns)
+			site_remove(site);
 }
 
 static unsigned long hooks_armed(const struct rdma_device *device)
@@ -223,37 +249,35 @@ static unsigned long hooks_armed(const struct rdma_device *device)
 	enum hook_id id;
 
 	for (id = 0; id < HOOK_LIMIT; id++)
-		if (hook_is_wanted(id, device) && !hook_error(id, device))
+		if (hook_is_wanted(id, device) && !hook_obstacle(id, device) &&
+		    !hook_error(id, device))
 			armed |= BIT(id);
 	return armed;
 }
 
+/* In the order that probe.h asks for: return probes come last and go first. */
 void hooks_update(void)
 {
 	struct rdma_device *device;
-	struct site *site, *next;
-	unsigned long wanted_by = 0;
+	struct site *site;
+	bool any_entry;
 	int error;
 
 	list_for_each_entry(site, &sites, link)
 		site->wanted = false;
-	list_for_each_entry(device, &rdma_devices, link) {
-		hooks_want(device);
-		wanted_by |= device->wanted_by;
-	}
-
-	if (!wanted_by)
-		probes_stop();
-	list_for_each_entry_safe(site, next, &sites, link)
-		if (!site->wanted)
-			site_remove(site);
-
-	/* Return probes rest on ftrace too, and without it would be silent. */
+	any_entry = sites_add_wanted(false);
 	error = probes_start();
 	if (error) {
 		list_for_each_entry(site, &sites, link)
 			site_disarm(site, error);
 	}
+	sites_add_wanted(true);
+
+	sites_remove_unwanted(true);
+	if (!any_entry)
+		probes_stop();
+	sites_remove_unwanted(false);
+
 	list_for_each_entry(device, &rdma_devices, link)
 		WRITE_ONCE(device->armed, hooks_armed(device));
 }

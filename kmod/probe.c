@@ -134,6 +134,12 @@ static int probe_arm_return(struct probe *probe, const char *symbol)
 	struct kretprobe *return_probe = &probe->return_probe;
 	int error;
 
+	/*
+	 * The tracer keeps kernel.ftrace_enabled on. With that off a kprobe is silent, and
+	 * removing it leaves a stale flag for which ftrace later shuts itself down for good.
+	 */
+	if (!tracing)
+		return -EBUSY;
 	return_probe->kp.symbol_name = symbol;
 	return_probe->kp.addr = (kprobe_opcode_t *)probe->address;
 	return_probe->entry_handler = probe_before_call;

@@ -34,6 +34,7 @@ int probe_arm(struct probe *probe, const char *symbol, void *address);
 /*
  * Probes without @leave fire only between these two. Arming or disarming one in
  * between makes ftrace go over every function of the kernel, so do many outside.
+ * Probes with @leave are to be armed and disarmed only in between.
  */
 int probes_start(void);
 void probes_stop(void);

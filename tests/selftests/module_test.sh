@@ -62,6 +62,7 @@ check_match "and the reason is given" "kernel.ftrace_enabled" "$report"
 module_unload
 
 check_exit "an unknown hook is refused" 1 "Invalid" module_load skip_hooks=nonsense
+# Without kernel_poll, ftrace's own check finds any trace that the refused session left there.
 module_load skip_hooks=qp_event,qp_last_look,kernel_poll
 report=$(module_run watch sh -c 'module_messages -t unreliable >&2' 2>"$LAB/output")
 check_equal "missing hooks are reported" "qp_last_look qp_event kernel_poll" \
