@@ -56,6 +56,13 @@ static void traffic_start(FIXTURE_DATA(traffic) * self, enum ibv_qp_type type, u
 	link_connect(&self->link, psn, true);
 }
 
+static void traffic_reconnect(FIXTURE_DATA(traffic) * self, uint32_t psn)
+{
+	link_end_move(&self->link.near, IBV_QPS_RESET);
+	link_end_move(&self->link.far, IBV_QPS_RESET);
+	link_connect(&self->link, psn, true);
+}
+
 static void traffic_post(FIXTURE_DATA(traffic) * self, const struct request_kind *kind,
 			 uint32_t bytes, bool signalled)
 {
@@ -77,6 +84,9 @@ static void traffic_mix(FIXTURE_DATA(traffic) * self, int batches, size_t kind_c
 		uint32_t bytes = sizes[random_below(&self->seed, ARRAY_SIZE(sizes))];
 		bool last = i % LINK_DEPTH == 0;
 
+		/* rdma_rxe warns if it must answer a read again after an empty read or write. */
+		if (!bytes && kind->op != VERNIER_OP_SEND)
+			bytes = 1;
 		traffic_post(self, kind,
 			     kind->op == VERNIER_OP_ATOMIC ? 8 : min_u64(bytes, most_bytes), last);
 		if (last)
@@ -112,11 +122,12 @@ TEST_F_TIMEOUT(traffic, reliable_across_wrap_and_reset, 100)
 {
 	traffic_start(self, IBV_QPT_RC, 0xffffff - 100);
 	traffic_mix(self, 20, ARRAY_SIZE(kinds), UINT32_MAX);
-	link_end_move(&self->link.near, IBV_QPS_RESET);
-	link_end_move(&self->link.far, IBV_QPS_RESET);
 	/* Numbers that were used before the reset, and must not be taken for retries. */
-	link_connect(&self->link, 0, true);
+	traffic_reconnect(self, 0);
 	traffic_mix(self, 10, ARRAY_SIZE(kinds), UINT32_MAX);
+	/* Empty ones of every kind, on a connection that has no read with data to repeat. */
+	traffic_reconnect(self, 0x800000);
+	traffic_mix(self, 6, ARRAY_SIZE(kinds), 0);
 	expect_exact(_metadata, self);
 }
 
