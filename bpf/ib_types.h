@@ -51,6 +51,7 @@ struct ib_device {
 };
 
 struct rdma_restrack_entry {
+	__u8 no_track : 1;
 	struct task_struct *task;
 	const char *kern_name;
 	enum rdma_restrack_type type;

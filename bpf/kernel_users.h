@@ -56,6 +56,9 @@ int BPF_KPROBE(kernel_post, const struct ib_qp *qp, const struct ib_send_wr *fir
 	walk.tracked = tracked_find(qp);
 	if (!walk.tracked || !walk.tracked->counting || !tracked_is_kernel(walk.tracked))
 		return 0;
+	/* ib_drain_sq() posts a write in the error state, only to see it flushed. */
+	if (walk.tracked->event.qp_state == IB_QPS_ERR)
+		return 0;
 	bpf_loop(CHAIN_LIMIT, chain_report, &walk, 0);
 	if (walk.request)
 		lose_messages(1);

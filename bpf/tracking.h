@@ -28,6 +28,14 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } devices SEC(".maps");
 
+/* How many entries each device has in queue_pairs, by its address. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64);
+	__type(value, __s64);
+} device_users SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 4096);

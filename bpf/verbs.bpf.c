@@ -22,14 +22,40 @@ static __always_inline void device_name_read(const struct ib_device *device, cha
 	bpf_core_read_str(name, VERNIER_DEVICE_NAME_SIZE, &device->name);
 }
 
-static __noinline bool device_report(const struct ib_device *device, __u16 type,
+/* @device_address points to the device's key in device_users. */
+static __always_inline void device_users_add(const __u64 *device_address, __s64 change)
+{
+	static const __s64 none;
+	__s64 *count;
+
+	if (change > 0)
+		bpf_map_update_elem(&device_users, device_address, &none, BPF_NOEXIST);
+	count = bpf_map_lookup_elem(&device_users, device_address);
+	if (count)
+		__sync_fetch_and_add(count, change);
+}
+
+/* Forget a device that is going. Returns whether it still has queue pairs. */
+static __always_inline bool device_users_forget(const struct ib_device *device)
+{
+	__u64 key = (__u64)device;
+	const __s64 *count = bpf_map_lookup_elem(&device_users, &key);
+	bool in_use = count && *count > 0;
+
+	bpf_map_delete_elem(&device_users, &key);
+	return in_use;
+}
+
+static __noinline bool device_report(const struct ib_device *device, __u16 type, __u32 flags,
 				     const struct ib_event *cause)
 {
-	struct vernier_event event = { .type = type, .time_ns = bpf_ktime_get_ns() };
+	struct vernier_event event = { .type = type,
+				       .flags = flags,
+				       .time_ns = bpf_ktime_get_ns() };
 
 	bpf_core_read_str(event.device, sizeof(event.device), &device->name);
 	if (cause) {
-		event.flags = VERNIER_EVENT_HAS_ASYNC;
+		event.flags |= VERNIER_EVENT_HAS_ASYNC;
 		event.async_event = BPF_CORE_READ(cause, event);
 		if (event.async_event != IB_EVENT_DEVICE_FATAL)
 			event.port = BPF_CORE_READ(cause, element.port_num);
@@ -51,17 +77,21 @@ static __noinline bool device_wanted(const struct ib_device *device)
 	if (verdict)
 		return *verdict == DEVICE_WANTED;
 	if (!bpf_map_update_elem(&devices, name, &undecided, BPF_NOEXIST) &&
-	    !device_report(device, VERNIER_EVENT_DEVICE_ADD, NULL))
+	    !device_report(device, VERNIER_EVENT_DEVICE_ADD, 0, NULL))
 		bpf_map_delete_elem(&devices, name);
 	return false;
 }
 
-/* Management queue pairs and those that drivers keep for themselves belong to no job. */
+/*
+ * Management queue pairs and those that drivers keep for themselves belong to no job.
+ * One that the kernel does not track, such as mlx5's DCT, has no number of its own.
+ */
 static __always_inline bool qp_wanted(const struct ib_qp *qp)
 {
 	__u32 type = BPF_CORE_READ(qp, qp_type);
 
 	return type > IB_QPT_GSI && type <= IB_QPT_DRIVER &&
+	       !BPF_CORE_READ_BITFIELD_PROBED(qp, res.no_track) &&
 	       device_wanted(BPF_CORE_READ(qp, device));
 }
 
@@ -92,6 +122,7 @@ static __noinline struct tracked_qp *tracked_add(const struct ib_qp *qp)
 			lose_events(&losses.table_full, 1);
 		return NULL;
 	}
+	device_users_add(&key.device_address, 1);
 	tracked->address = (__u64)qp;
 	tracked->driver = BPF_CORE_READ(device, ops.driver_id);
 	tracked->event.type = VERNIER_EVENT_QP_NEW;
@@ -136,7 +167,8 @@ static __always_inline void tracked_remove(struct tracked_qp *tracked, const str
 	struct tracked_key key = tracked_key_of(qp);
 
 	tracked_report(tracked, VERNIER_EVENT_QP_DESTROY);
-	bpf_map_delete_elem(&queue_pairs, &key);
+	if (!bpf_map_delete_elem(&queue_pairs, &key))
+		device_users_add(&key.device_address, -1);
 }
 
 static __always_inline const struct ib_qp *qp_of_resource(const struct rdma_restrack_entry *entry)
@@ -354,7 +386,7 @@ int BPF_KPROBE(port_event, const struct ib_event *event)
 	const struct ib_device *device = BPF_CORE_READ(event, device);
 
 	if (device_wanted(device))
-		device_report(device, VERNIER_EVENT_PORT, event);
+		device_report(device, VERNIER_EVENT_PORT, 0, event);
 	return 0;
 }
 
@@ -362,14 +394,16 @@ SEC("kprobe")
 int BPF_KPROBE(device_add, const struct ib_device *device)
 {
 	/* Wanted or not: the daemon judges it, and probes its driver. */
-	device_report(device, VERNIER_EVENT_DEVICE_ADD, NULL);
+	device_report(device, VERNIER_EVENT_DEVICE_ADD, 0, NULL);
 	return 0;
 }
 
 SEC("kprobe")
 int BPF_KPROBE(device_remove, const struct ib_device *device)
 {
+	__u32 flags = device_users_forget(device) ? VERNIER_EVENT_IN_USE : 0;
+
 	if (device_wanted(device))
-		device_report(device, VERNIER_EVENT_DEVICE_REMOVE, NULL);
+		device_report(device, VERNIER_EVENT_DEVICE_REMOVE, flags, NULL);
 	return 0;
 }

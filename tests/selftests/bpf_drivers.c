@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The source "bpf" while devices and modules come and go. Takes the lab's devices away. */
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -49,11 +50,37 @@ static void devices_add(struct rig *rig)
 	rig_drain(rig);
 }
 
+static bool removed_in_use(const struct rig *rig)
+{
+	const struct vernier_event *event = rig_event(rig, VERNIER_EVENT_DEVICE_REMOVE, "rxe0", 0);
+
+	return event && event->flags & VERNIER_EVENT_IN_USE;
+}
+
+/* Soft-RoCE's removal waits until the last process has let go of the device. */
+static void check_removal_in_use(struct rig *rig)
+{
+	struct endpoint ends[2];
+	FILE *removal;
+
+	endpoints_open(ends, ENDPOINT_RELIABLE);
+	removal = popen("rdma link delete rxe0", "re");
+	rig_require(removal, "start the removal");
+	for (int round = 0; round < WAIT_ROUNDS && !removed_in_use(rig); round++) {
+		rig_woken(rig, 100);
+		rig_drain(rig);
+	}
+	rig_check(removed_in_use(rig), "a device that goes with queue pairs was in use");
+	endpoints_close(ends);
+	rig_require(!pclose(removal), "remove rxe0");
+}
+
 int main(void)
 {
 	struct rig rig;
 
 	rig_open(&rig, &source_bpf_ops, "[daemon]\nexclude_devices = rxe[1-9]\n");
+	check_traffic(&rig, "a wanted device is counted");
 	rig_run("ip -n leaf0 link set edge down");
 	rig_check(port_goes_down(&rig), "a port that goes down is reported");
 	rig_run("ip -n leaf0 link set edge up");
@@ -63,6 +90,7 @@ int main(void)
 	rig_check(rig_event(&rig, VERNIER_EVENT_DEVICE_REMOVE, "rxe0", 0) &&
 			  !rig_event(&rig, VERNIER_EVENT_DEVICE_REMOVE, "rxe1", 0),
 		  "so is the removal of a wanted device");
+	rig_check(!removed_in_use(&rig), "which was not in use, its queue pairs being gone");
 	rig_check(!system("rmmod rdma_rxe"), "a probed driver can be unloaded");
 
 	/* No round runs in between: the hooks still hang on code that is gone. */
@@ -72,8 +100,8 @@ int main(void)
 		  "a wanted device that appears is reported");
 	check_traffic(&rig, "a driver that was loaded again is probed again");
 
-	rig_check(!system("rdma link delete rxe0 && rdma link delete rxe1 && " UNLOAD_STACK),
-		  "ib_core can be unloaded too");
+	check_removal_in_use(&rig);
+	rig_check(!system("rdma link delete rxe1 && " UNLOAD_STACK), "ib_core can be unloaded too");
 	rig_check(hook_becomes(&rig, "rdma_restrack_add", "off"), "and its hooks then read off");
 	rig_check(rig_balanced(&rig), "events of other devices do not count as made");
 	rig_close(&rig);

@@ -255,6 +255,27 @@ uint64_t bpf_program_fd_misses(int fd)
 	return info.recursion_misses;
 }
 
+/* Linux 6.7's struct bpf_link_info for a kprobe, which older headers lack. */
+struct kprobe_link_info {
+	uint32_t link_type, link_id, program_id, padding;
+	uint32_t event_type, event_padding;
+	uint64_t function_name;
+	uint32_t name_length, offset;
+	uint64_t address;
+	uint64_t missed;
+};
+
+uint64_t bpf_kprobe_misses(const struct bpf_link *link)
+{
+	/* An older kernel leaves alone what it does not know. */
+	struct kprobe_link_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(bpf_link__fd(link), &info, &size))
+		return 0;
+	return info.missed;
+}
+
 /* @status[@key], which @make makes if it is missing. NULL when out of memory. */
 static struct json_object *member_get(struct json_object *status, const char *key,
 				      struct json_object *(*make)(void))

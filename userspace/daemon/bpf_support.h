@@ -71,6 +71,9 @@ void bpf_counters_add(const struct bpf_map *map, struct source_counts *counts);
 uint64_t bpf_program_misses(const struct bpf_program *program);
 uint64_t bpf_program_fd_misses(int fd);
 
+/* Hits skipped inside another kprobe's handler, which no program is charged. 0 before Linux 6.7. */
+uint64_t bpf_kprobe_misses(const struct bpf_link *link);
+
 /* Append a row to the "hooks" of describe(), making the list if need be. @reason may be NULL. */
 void bpf_describe_hook(struct json_object *status, const char *name, const char *state,
 		       const char *sees, const char *reason);

@@ -39,6 +39,12 @@ static uint64_t hook_misses(const struct hook_state *state)
 	for (size_t side = 0; side < 2; side++)
 		if (state->links[side])
 			misses += bpf_program_fd_misses(state->program_fds[side]);
+	/*
+	 * The entry only: the probes count lost returns themselves. They also recover
+	 * skipped receives, but only before Linux 6.5, where this is 0.
+	 */
+	if (state->links[0])
+		misses += bpf_kprobe_misses(state->links[0]);
 	return misses;
 }
 
