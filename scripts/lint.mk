@@ -6,12 +6,14 @@ TIDY_STAMPS = $(patsubst %,build/tidy/%.ok,$(filter-out kmod/%,$(filter %.c,$(FI
 SCRIPTS = .ci/run $(shell find scripts tests packaging -name '*.sh')
 LINTERS := format-check tidy checkpatch shellcheck layers manpages
 
-.PHONY: format lint typecheck $(LINTERS)
+.PHONY: format lint lint-inputs typecheck $(LINTERS)
 
 format: ## Format the C sources
 	$(Q)clang-format -i $(FILES)
 
 lint: $(LINTERS) ## Run clang-format, clang-tidy, checkpatch, shellcheck and the include check
+
+lint-inputs: $(PROTO).h $(SKELETONS) $(KERNEL_TOOLS)/release
 
 format-check:
 	$(Q)clang-format --dry-run --Werror $(FILES)
@@ -20,7 +22,7 @@ tidy: $(TIDY_STAMPS)
 
 TIDY_FLAGS = -std=gnu11 $(ALL_CPPFLAGS) $(TEST_CPPFLAGS)
 build/tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
-build/tidy/%.ok: % .clang-tidy | $(PROTO).h $(SKELETONS) $(KERNEL_TOOLS)/release
+build/tidy/%.ok: % .clang-tidy | lint-inputs
 	$(say) TIDY $<
 	$(Q)mkdir -p $(@D)
 	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics

@@ -54,6 +54,12 @@ check_exit() {
 	fi
 }
 
+# json_has FILTER: print what FILTER makes of standard input, and fail unless that is true.
+# "jq -e" alone succeeds on empty input, as from a command that failed.
+json_has() {
+	jq -en "input | $1"
+}
+
 # wait_until SECONDS COMMAND...: try COMMAND until it succeeds.
 wait_until() {
 	local deadline=$((SECONDS + $1))

@@ -21,7 +21,7 @@ show() {
 }
 
 spool_has() {
-	vernierctl "${@:2}" --spool "$SPOOL" --json | jq -e "$1"
+	vernierctl "${@:2}" --spool "$SPOOL" --json | json_has "$1"
 }
 
 say "Linux $(uname -r) in QEMU: four soft-RoCE hosts, four leaves, two spines"

@@ -11,11 +11,11 @@ start() {
 }
 
 spool_has() {
-	vernierctl job show "$1" --spool "$SPOOL" --json | jq -e "$2"
+	vernierctl job show "$1" --spool "$SPOOL" --json | json_has "$2"
 }
 
 status_has() {
-	ctl 1 status --json | jq -e "$1"
+	ctl 1 status --json | json_has "$1"
 }
 
 mkdir "$SPOOL"

@@ -16,7 +16,7 @@ has_fault() {
 }
 
 job_has() {
-	ctl 1 job show "$1" --json | jq -e "$2"
+	ctl 1 job show "$1" --json | json_has "$2"
 }
 
 start_daemons() {
@@ -25,6 +25,11 @@ start_daemons() {
 		daemon_start $host "checkpoint_interval = 1s" "[sources]" "processes = off" \
 			"counter_interval = 1s" "$@"
 	done
+}
+
+# job_freeze 1|0: perftest spins, and would leave the checks a third of the emulator.
+job_freeze() {
+	echo "$1" >"$JOB_CGROUPS/job_$job/cgroup.freeze"
 }
 
 cut_under_traffic() {
@@ -40,6 +45,7 @@ for source in module bpf; do
 	traffic_endless $job 0 1
 	wait_until 30 job_has $job '.messages > 100'
 	cut_under_traffic
+	job_end $job
 	check_equal "$source: a cut link is one fault, with both ends and the first error" \
 		"$job host1 10.0.1.2 > host0 10.0.0.2: retry exceeded" "$(faults $job)"
 	daemons_stop
@@ -50,15 +56,20 @@ start_daemons "soft_roce = off"
 traffic_endless $job 0 1
 check "hooks off: the job shows its port counters" \
 	wait_until 30 job_has $job 'any(.counters[]; .name == "sent_pkts" and .increase > 100)'
+job_freeze 1
 check "hooks off: the job shows its queue pairs and their peers" \
 	job_has $job '[.queue_pairs[] | "\(.local.host)>\(.remote.host)"] | unique == ["host0>host1", "host1>host0"]'
 check "hooks off: its messages are null, not 0" job_has $job '.messages == null and .bytes == null'
 check_match "hooks off: its messages read \"not observed\"" "not observed" "$(ctl 1 job show $job)"
 client=$(job_has $job 'first(.queue_pairs[].local | select(.host == "host1").pid)')
 check "hooks off: attach" ctl 1 attach "$client"
+job_freeze 0
 check "hooks off: its messages show once attached" wait_until 20 job_has $job '.messages > 0'
+job_freeze 1
 check "hooks off: detach" ctl 1 detach "$client"
+job_freeze 0
 cut_under_traffic
+job_end $job
 wait_until 10 has_fault $job
 check_equal "hooks off: the failure of a process that exits at once is found" \
 	"$job host1 10.0.1.2 > host0 10.0.0.2: null" "$(faults $job)"

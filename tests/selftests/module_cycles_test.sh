@@ -60,7 +60,7 @@ fi
 check_match "a removed device's queue pairs end first" "new rxe3.*destroy rxe3.*remove rxe3.*add rxe3" \
 	"$report"
 check "the first session saw messages before and after" \
-	jq -e '.messages > 200 and all(.hooks[]; .state == "active")' <<<"$report"
+	json_has '.messages > 200 and all(.hooks[]; .state == "active")' <<<"$report"
 module_unload
 
 check_equal "no ring is left" "$rings_before" "$(rings_left)"
