@@ -5,8 +5,8 @@
 # shellcheck source=tests/selftests/lib.sh
 . tests/selftests/lib.sh
 
-rounds=${ROUNDS:-7}
-count=10000
+rounds=${ROUNDS:-5}
+count=8000
 job=500
 
 # Messages a second. perftest prints millions.
