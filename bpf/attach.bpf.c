@@ -139,9 +139,9 @@ static long object_visit(__u32 index, struct object_walk *walk)
 	struct list_head *node = BPF_CORE_READ(previous, next);
 	struct ib_uobject *object;
 	struct ib_qp *qp;
-	__u64 count = listing.count;
+	__u64 count;
 
-	if (node == walk->head || count >= ATTACH_MAX_LISTED)
+	if (node == walk->head)
 		return 1;
 	if (!node || node == previous) {
 		listing.disturbed = true;
@@ -152,6 +152,13 @@ static long object_visit(__u32 index, struct object_walk *walk)
 	if (BPF_CORE_READ(object, uapi_object, id) != UVERBS_OBJECT_QP)
 		return 0;
 	qp = BPF_CORE_READ(object, object);
+	count = listing.count;
+	/* Or the compiler may check one register and index with another. */
+	asm volatile("" : "+r"(count));
+	if (count >= ATTACH_MAX_LISTED) {
+		listing.too_many = true;
+		return 1;
+	}
 	listing.qps[count].address = BPF_CORE_READ(object, user_handle);
 	listing.qps[count].number = BPF_CORE_READ(qp, qp_num);
 	listing.qps[count].port = BPF_CORE_READ(qp, port);

@@ -69,6 +69,15 @@ static __always_inline __u8 op_of_opcode(__u32 opcode)
 	}
 }
 
+/* Take @count reads from the call's budget, if it has them. */
+static __always_inline bool pieces_afford(struct thread *thread, __u32 count)
+{
+	if (count > MAX_PIECES || count > thread->pieces_left)
+		return false;
+	thread->pieces_left -= count;
+	return true;
+}
+
 /* Move the thread on to the request at @address. */
 static __always_inline void request_read(struct thread *thread, __u64 address)
 {
@@ -86,7 +95,8 @@ static __always_inline void request_read(struct thread *thread, __u64 address)
 		peer_set(request, wr.ah, wr.remote_qp_number);
 	if (request->op == VERNIER_OP_ATOMIC || opcode == VERBS_WR_ATOMIC_WRITE)
 		request->bytes = ATOMIC_BYTES;
-	else if (request->op && !pieces_add(&request->bytes, wr.sg_list, wr.num_sge, false))
+	else if (request->op && (!pieces_afford(thread, wr.num_sge) ||
+				 !pieces_add(&request->bytes, wr.sg_list, wr.num_sge, false)))
 		thread->request_readable = false;
 }
 
@@ -109,6 +119,7 @@ int post_send_enter(struct pt_regs *context)
 	if (device <= 0)
 		return 0;
 	call_save(thread, context);
+	thread->pieces_left = MAX_CALL_PIECES;
 	request_read(thread, PT_REGS_PARM2(context));
 	return 0;
 }

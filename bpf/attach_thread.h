@@ -10,7 +10,8 @@
 
 /*
  * The probes may sleep: a page can be absent for a moment, as when NUMA balancing
- * samples it, and the process is about to fault it in anyway.
+ * samples it, and the process is about to fault it in anyway. A read that
+ * cannot sleep would lose those messages. Documentation/attach.md gives the price.
  */
 #define memory_read(memory, to, size, address) bpf_copy_from_user(to, size, (const void *)(address))
 #include <vernier/attach_read.h>
@@ -20,6 +21,8 @@
 /* Beyond any adapter's queue depth and scatter list: they only end a list that loops. */
 #define MAX_REQUESTS (1 << 17)
 #define MAX_PIECES 1024
+/* For all the requests of one call, or the two limits would multiply. */
+#define MAX_CALL_PIECES (1 << 18)
 
 /* The arguments of a call that has not returned. The first is never 0. */
 struct call {
@@ -53,6 +56,7 @@ struct thread {
 	struct attach_record request;
 	bool request_readable;
 	__u64 next_request;
+	__u32 pieces_left; /* of MAX_CALL_PIECES */
 
 	struct attach_record destroyed; /* the queue pair that ibv_destroy_qp() is at */
 

@@ -8,7 +8,7 @@
 
 #define ATTACH_MAX_PROCESSES 4096
 #define ATTACH_MAX_DEVICES 1024
-#define ATTACH_MAX_LISTED 65536
+#define ATTACH_MAX_LISTED 131072
 
 /*
  * What a probed function does. Probes are placed in this order and removed in
@@ -124,6 +124,7 @@ struct attach_listing {
 	__u32 count;
 	bool no_types; /* the kernel has no BTF for ib_uverbs */
 	bool disturbed; /* the list changed under the walk */
+	bool too_many; /* it has more than ATTACH_MAX_LISTED */
 	struct vernier_event owner; /* only VERNIER_EVENT_HAS_OWNER, from the kernel */
 	struct {
 		__u64 address; /* libibverbs gives it to the kernel, for its events */

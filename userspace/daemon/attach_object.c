@@ -271,6 +271,8 @@ static int listing_take(struct attach_object *object, uint32_t pid, struct verni
 				 "was loaded after the probes; attach before the device is opened");
 	if (listing->disturbed)
 		return error_set(error, -EAGAIN, "its verbs objects keep changing; try again");
+	if (listing->too_many)
+		return error_set(error, -E2BIG, "it has over %d queue pairs", ATTACH_MAX_LISTED);
 	*owner = listing->owner;
 	return listing_copy(listing, notices) ? error_no_memory(error) : 0;
 }

@@ -11,7 +11,7 @@
 #include "daemon/attach_worker.h"
 
 /* In each process. Messages past either count as dropped. */
-#define ATTACH_MAX_QPS 131072
+#define ATTACH_MAX_QPS ATTACH_MAX_LISTED
 #define ATTACH_MAX_STAGED 262144
 
 /* What all processes share. */

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "daemon/attach_scout.h"
-#include "daemon/attribute.h"
 #include "daemon/log.h"
 #include "daemon/thread.h"
 
@@ -130,6 +129,7 @@ static int libraries_probe(struct attach_worker *worker)
 /*
  * From Linux 6.11 a return probe on x86-64 makes a system call of its own, for which
  * a seccomp filter may kill the process. 6.12.14 and 6.13.3 exempt that call.
+ * No process is safe there: any of its threads may install a filter at any time.
  */
 static bool kernel_filters_return_probes(void)
 {
@@ -145,23 +145,15 @@ static bool kernel_filters_return_probes(void)
 	return minor == 11 || (minor == 12 && patch < 14) || (minor == 13 && patch < 3);
 }
 
-static bool process_has_seccomp(uint32_t pid)
-{
-	char text[16384];
-
-	attribute_read(text, sizeof(text), "/proc/%u/status", pid);
-	return !strstr(text, "\nSeccomp:\t0\n");
-}
-
 /* Libraries come before the listing, so that a new queue pair is seen by one or the other. */
 static int process_probe(struct attach_worker *worker)
 {
 	size_t count;
 	int status;
 
-	if (kernel_filters_return_probes() && process_has_seccomp(worker->probes.pid))
+	if (kernel_filters_return_probes())
 		return error_set(&worker->error, -EOPNOTSUPP,
-				 "on this kernel its seccomp filter could kill it when a probe "
+				 "on this kernel a seccomp filter could kill it when a probe "
 				 "fires; use Linux 6.12.14, 6.13.3 or later");
 	status = libraries_probe(worker) ?: queue_pairs_probe(worker, &count);
 	if (status || count)
