@@ -16,6 +16,11 @@
 #error "Vernier needs CONFIG_DYNAMIC_FTRACE and CONFIG_KRETPROBES"
 #endif
 
+/* The hooks take spinlocks where they cannot sleep. */
+#ifdef CONFIG_PREEMPT_RT
+#error "Vernier's module does not support CONFIG_PREEMPT_RT"
+#endif
+
 /* Reading a traced function's arguments without having every register saved. */
 #if COMPAT_RELEASE >= 602
 #define COMPAT_FTRACE_FLAGS \

@@ -16,9 +16,9 @@ struct rdma_device *rdma_device_find(struct ib_device *ib)
 	return ib_get_client_data(ib, &client);
 }
 
-static void rdma_device_announce(struct rdma_device *device, unsigned long set, u16 type)
+static void rdma_device_announce(struct rdma_device *device, unsigned long set, u16 type, u32 flags)
 {
-	struct vernier_event event = { .type = type };
+	struct vernier_event event = { .type = type, .flags = flags };
 
 	strscpy(event.device, device->name, sizeof(event.device));
 	sessions_publish_event(set, &event);
@@ -84,15 +84,15 @@ static void rdma_device_enter(struct rdma_device *device)
 	xa_unlock_irq(&device->qps);
 	list_add_tail(&device->link, &rdma_devices);
 	rdma_devices_update();
-	rdma_device_announce(device, device->watchers, VERNIER_EVENT_DEVICE_ADD);
+	rdma_device_announce(device, device->watchers, VERNIER_EVENT_DEVICE_ADD, 0);
 }
 
-static void rdma_device_leave(struct rdma_device *device)
+static void rdma_device_leave(struct rdma_device *device, u32 flags)
 {
 	unsigned long watchers = device->watchers;
 
 	rdma_device_set_watchers(device, 0);
-	rdma_device_announce(device, watchers, VERNIER_EVENT_DEVICE_REMOVE);
+	rdma_device_announce(device, watchers, VERNIER_EVENT_DEVICE_REMOVE, flags);
 	list_del(&device->link);
 }
 
@@ -118,12 +118,14 @@ static int rdma_device_add(struct ib_device *ib)
 static void rdma_device_remove(struct ib_device *ib, void *data)
 {
 	struct rdma_device *device = data;
+	bool in_use;
 
 	ib_unregister_event_handler(&device->event_handler);
 	ib_set_client_data(ib, &client, NULL);
 
 	mutex_lock(&control_mutex);
-	rdma_device_leave(device);
+	in_use = READ_ONCE(device->evicted_qps) || !xa_empty(&device->qps);
+	rdma_device_leave(device, in_use ? VERNIER_EVENT_IN_USE : 0);
 	hooks_update();
 	mutex_unlock(&control_mutex);
 	kfree_rcu(device, rcu);
@@ -132,7 +134,7 @@ static void rdma_device_remove(struct ib_device *ib, void *data)
 static void rdma_device_rename(struct ib_device *ib, void *data)
 {
 	mutex_lock(&control_mutex);
-	rdma_device_leave(data);
+	rdma_device_leave(data, 0);
 	rdma_device_enter(data);
 	mutex_unlock(&control_mutex);
 }

@@ -22,6 +22,7 @@ struct rdma_device {
 	unsigned long watchers; /* the sessions that hear of it */
 	unsigned long armed; /* a bit for each enum hook_id that works on it */
 	char name[VERNIER_DEVICE_NAME_SIZE]; /* changed only while there are no watchers */
+	bool evicted_qps; /* its removal has destroyed queue pairs */
 	struct xarray qps; /* by number */
 	DECLARE_HASHTABLE(kernel_qps, 8); /* by address */
 };

@@ -115,6 +115,21 @@ static void *hook_operation(enum hook_id id, const struct rdma_device *device)
 	return *(void **)((char *)device->ib + hooks[id].operation);
 }
 
+/* mlx5's post_send is an inline wrapper, which cannot be traced, around this function. */
+static const char *hook_operation_symbol(enum hook_id id, const struct rdma_device *device)
+{
+	static const char mlx5_post[] = "mlx5_ib_post_send";
+
+	if (id == HOOK_KERNEL_POST && device->ib->ops.driver_id == RDMA_DRIVER_MLX5)
+		return mlx5_post;
+	return NULL;
+}
+
+static const void *hook_operation_key(enum hook_id id, const struct rdma_device *device)
+{
+	return (const void *)hook_operation_symbol(id, device) ?: hook_operation(id, device);
+}
+
 static bool hook_applies(enum hook_id id, const struct rdma_device *device)
 {
 	if (hooks[id].needs_switch == VERNIER_SWITCH_SOFT_ROCE)
@@ -174,7 +189,7 @@ static int hook_error(enum hook_id id, const struct rdma_device *device)
 
 	list_for_each_entry(site, &sites, link) {
 		if (site->id != id ||
-		    (hooks[id].operation && site->key != hook_operation(id, device)))
+		    (hooks[id].operation && site->key != hook_operation_key(id, device)))
 			continue;
 		if (!site->error)
 			return 0;
@@ -211,7 +226,7 @@ static void hook_want(enum hook_id id, const struct rdma_device *device)
 	unsigned int i;
 
 	if (hook->operation)
-		site_want(id, NULL, hook_operation(id, device));
+		site_want(id, hook_operation_symbol(id, device), hook_operation(id, device));
 	for (i = 0; i < ARRAY_SIZE(hook->symbols) && hook->symbols[i]; i++)
 		site_want(id, hook->symbols[i], NULL);
 }

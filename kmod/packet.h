@@ -31,6 +31,7 @@ struct packet_stream {
 	__u32 next_psn; /* the first that was never sent */
 	__u32 last_psn; /* of the latest packet, new or not */
 	__u32 send_bytes; /* so far, of a send in several packets */
+	bool started; /* the numbers above are known */
 	bool in_send;
 	bool retried;
 	bool retried_from_first; /* the latest retry shows that nothing was acknowledged */
@@ -76,15 +77,21 @@ static inline void packet_stream_start(struct packet_stream *stream, __u32 psn)
 		.mtu_bytes = stream->mtu_bytes,
 		.first_psn = psn & PSN_MASK,
 		.next_psn = psn & PSN_MASK,
+		.started = true,
 	};
 }
 
 /* Whether the packet with @psn is new. If so it takes up @span numbers. */
 static inline bool packet_stream_advance(struct packet_stream *stream, __u32 psn, __u32 span)
 {
-	__u32 behind = (stream->next_psn - psn) & PSN_MASK;
-	bool rewound = ((stream->last_psn - psn) & PSN_MASK) < PSN_RETRY_REACH;
+	__u32 behind;
+	bool rewound;
 
+	/* The move to RTS was missed, or the driver would not say where it stood. */
+	if (!stream->started)
+		packet_stream_start(stream, psn);
+	behind = (stream->next_psn - psn) & PSN_MASK;
+	rewound = ((stream->last_psn - psn) & PSN_MASK) < PSN_RETRY_REACH;
 	stream->last_psn = psn;
 	if (!behind || behind > PSN_RETRY_REACH) {
 		stream->next_psn = (psn + span) & PSN_MASK;

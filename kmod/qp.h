@@ -18,6 +18,7 @@ struct qp {
 
 	/* The rest is changed only when locked. */
 	bool closing; /* its owner is moving it to the error state right now */
+	bool closed; /* and has done so */
 	bool whole_life; /* every packet since it was connected has been seen */
 	unsigned int changes;
 	unsigned long watchers; /* the sessions that get its events */

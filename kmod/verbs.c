@@ -71,6 +71,9 @@ static bool qp_could_have_failed(const struct locked_qp *locked)
 {
 	const struct qp *qp = locked->qp;
 
+	/* iWARP closes in order through the error state. */
+	if (locked->device->ib->node_type == RDMA_NODE_RNIC)
+		return false;
 	return qp && qp->watchers & ~qp->told_of_failure && !qp->closing &&
 	       state_is_working(qp->facts.qp_state) &&
 	       READ_ONCE(locked->device->armed) & BIT(HOOK_QP_MODIFY);
@@ -175,7 +178,11 @@ static void qp_modified(struct locked_qp *locked, struct ib_qp *ib,
 	if (mask & IB_QP_STATE && attributes->qp_state == IB_QPS_RESET) {
 		qp->told_of_failure = 0;
 		WRITE_ONCE(qp->delivered, false);
+		qp->stream.started = false;
+		qp->whole_life = false;
 	}
+	if (mask & IB_QP_STATE)
+		qp->closed = attributes->qp_state == IB_QPS_ERR;
 	if (mask & IB_QP_SQ_PSN)
 		qp->whole_life = qp->counters;
 	qp->changes++;
@@ -259,8 +266,12 @@ void verbs_on_destroy(const struct probe_call *call)
 
 	if (!qp_lock(&locked, qp_of_resource(call->first)))
 		return;
-	if (locked.qp)
+	if (locked.qp) {
+		/* Clients that came after this one destroy theirs before it hears of a removal. */
+		if (mutex_is_locked(&locked.device->ib->unregistration_lock))
+			WRITE_ONCE(locked.device->evicted_qps, true);
 		qp_remove(locked.device, locked.qp);
+	}
 	qp_unlock(&locked);
 }
 
@@ -298,6 +309,8 @@ static void qp_adopt_queried(struct locked_qp *locked, struct ib_qp *ib,
 			mask &= ~IB_QP_STATE;
 		if (qp_is_datagram(qp) || found->qp_state < IB_QPS_RTR || !found->dest_qp_num)
 			mask &= ~(IB_QP_AV | IB_QP_DEST_QPN);
+		if (found->qp_state < IB_QPS_RTS)
+			mask &= ~IB_QP_SQ_PSN;
 		/* A stream that is being counted knows better, and belongs to the sender. */
 		if (qp->counters)
 			mask &= ~IB_QP_SQ_PSN;
@@ -306,6 +319,9 @@ static void qp_adopt_queried(struct locked_qp *locked, struct ib_qp *ib,
 		qp_apply(qp, ib, found, mask);
 	}
 	qp_announce(locked->device, qp, set, false);
+	/* Only a QP_CHANGE says that the owner asked, and the first may have been lost. */
+	if (qp->closed)
+		qp_publish(qp, set, VERNIER_EVENT_QP_CHANGE);
 	if (failed && qp_could_have_failed(locked))
 		qp_fail_without_cause(qp);
 }
@@ -325,7 +341,12 @@ static bool qp_try_adopt(struct ib_qp *ib, unsigned long set, bool last_try)
 	if (!qp_lock(&locked, ib))
 		return false;
 	locked.qp = locked.qp ?: qp_add(locked.device, ib);
-	changes = locked.qp ? locked.qp->changes : 0;
+	if (!locked.qp) {
+		sessions_lose_event(set);
+		qp_unlock(&locked);
+		return false;
+	}
+	changes = locked.qp->changes;
 	qp_unlock(&locked);
 
 	answered = !ib_query_qp(ib, &found, QUERY_MASK, &creation);

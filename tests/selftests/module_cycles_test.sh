@@ -3,6 +3,7 @@
 # Loading, unloading and losing devices under traffic. Needs LAB_APPEND=slub_debug=FZP, with which
 # the kernel reports a write to freed memory, and each object left in the module's own cache.
 # Adding U names who allocated it, but makes an emulated boot take minutes.
+# boot: slub_debug=FZP
 . tests/tap.sh
 . tests/selftests/lib.sh
 

@@ -30,6 +30,8 @@ static struct json_object *events_describe(struct watch *watch)
 		if (event->type == VERNIER_EVENT_PORT)
 			snprintf(text + length, sizeof(text) - length, "/%u %s", event->port,
 				 ibv_event_type_str(event->async_event));
+		if (event->flags & VERNIER_EVENT_IN_USE)
+			snprintf(text + length, sizeof(text) - length, " in use");
 		json_object_array_add(events, json_object_new_string(text));
 	}
 	return events;

@@ -47,6 +47,18 @@ check_equal "a device comes, is renamed and goes" "add rxe8,remove rxe8,add rxe9
 	"$(jq -r '[.events[] | select(test("^port") | not)] | join(",")' <<<"$report")"
 check_match "its port goes down" "port rxe9/1 port error" "$(jq -r '.events[]' <<<"$report")"
 
+# The server makes a queue pair and waits for a client. The removal waits for the server.
+# shellcheck disable=SC2016
+report=$(module_run watch sh -ec 'ip link add spare type veth peer name spare_peer
+	ip link set spare_peer up; ip link set spare up
+	rdma link add rxe8 type rxe netdev spare
+	timeout 30 ibv_rc_pingpong -d rxe8 -g 0 >/dev/null & server=$!
+	until rdma resource show qp link rxe8/1 | grep -q "type RC"; do kill -0 $server; done
+	rdma link delete rxe8 &
+	while rdma dev show rxe8 >/dev/null 2>&1; do kill -0 $server; done
+	kill $server; wait; ip link delete spare')
+check_match "a device that goes with a queue pair was in use" "remove rxe8 in use" "$report"
+
 module_run watch sh -c "touch $LAB/watching; exec sleep 5" >/dev/null &
 wait_until 20 test -e "$LAB/watching"
 check_exit "a session pins the module" 1 "in use" rmmod vernier

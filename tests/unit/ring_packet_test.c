@@ -148,6 +148,18 @@ TEST(a_send_that_began_before_the_watch_is_left_out)
 	EXPECT_EQ(7, wire.seen[0].bytes);
 }
 
+TEST(a_stream_whose_start_was_missed_begins_at_its_first_request)
+{
+	for (uint32_t psn = 0xfffff; psn <= PSN_MASK; psn += 0x100000) {
+		struct wire wire = { 0 };
+
+		EXPECT_EQ(PACKET_RESPONSE, wire_send(&wire, 0x11, psn + 9, 4, 0, 0));
+		EXPECT_EQ(PACKET_REQUEST, wire_send(&wire, 0x04, psn, 0, 1, 0));
+		EXPECT_EQ(PACKET_REQUEST, wire_send(&wire, 0x04, psn + 1, 0, 1, 0));
+		EXPECT_EQ(PACKET_OTHER, wire_send(&wire, 0x04, psn, 0, 1, 0));
+	}
+}
+
 TEST(a_datagram_names_its_peer)
 {
 	struct wire wire = { 0 };
