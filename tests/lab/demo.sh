@@ -51,12 +51,12 @@ for job in 4711 4712; do
 	show vernierctl show "$LAB/$job.vernier"
 done
 
-say "Cutting the cable between leaf1 and host1 while job 4713 writes from it to host0"
+say "Cutting the cable between leaf0 and host0 while job 4713 writes to host0 from host1"
 traffic_endless 4713 0 1
 wait_until 30 spool_has '.messages > 100' job show 4713 || fail "job 4713 sends nothing"
-ip -n leaf1 link set edge down
+ip -n leaf0 link set edge down
 wait "$traffic_pid"
-wait_until 30 spool_has '.faults != []' fault list || fail "no fault was found"
+wait_until 30 spool_has 'any(.faults[]; .kind == "queue-pair")' fault list || fail "no fault was found"
 show vernierctl fault list --spool "$SPOOL"
 
 install -m 644 "$LAB"/471[12].vernier /run/out/
