@@ -40,6 +40,9 @@ pairs() {
 }
 check_equal "the ranks of its 2 x 2 grid talk to both neighbours" "0>1 0>2 1>0 1>3 2>0 2>3 3>1 3>2" \
 	"$(pairs send | jq -r '[.rows[] | select(.bytes > 100000) | "\(.src)>\(.dst)"] | sort | join(" ")')"
+# UCX makes a queue pair on every device while it starts, so each rank is seen by all four daemons.
+check_equal "each rank is shown on the host whose adapter it used" "0 (host0) 1 (host1) 2 (host2) 3 (host3)" \
+	"$(vernierctl show "$SPOOL/203" --by pair | grep -o '[0-3] (host[0-3])' | sort -u | xargs)"
 check_equal "it has no fault" 0 "$(vernierctl fault list --spool "$SPOOL" --json | jq '.faults | length')"
 daemons_stop
 

@@ -231,6 +231,28 @@ static void port_claim_all(struct catalog *catalog, port_id port, const Vernier_
 			   addresses_add_lid(addresses, message->subnet_prefix, message->lid + i));
 }
 
+/* Where daemons share a node, each with its own device, one rank is in several hosts' streams. */
+static void party_follow_traffic(struct catalog *catalog, process_id id, uint64_t messages)
+{
+	const struct process *process = &catalog->processes.items[id];
+	struct party home = { .kind = PARTY_JOB_ON_HOST,
+			      .job = process->job,
+			      .host = process->host };
+	struct party *party = &catalog->parties.items[process->party];
+	party_id home_id;
+
+	if (party->kind != PARTY_RANK || messages <= party->busiest)
+		return;
+	party->busiest = messages;
+	if (party->process == id)
+		return;
+	home_id = catalog_party(catalog, home);
+	party = &catalog->parties.items[process->party];
+	party->process = id;
+	party->host = process->host;
+	party->home = home_id;
+}
+
 static int catalog_add_stream(void *context, const struct stream *stream)
 {
 	const Vernier__Snapshot *snapshot = stream->snapshot;
@@ -244,6 +266,8 @@ static int catalog_add_stream(void *context, const struct stream *stream)
 
 		port_claim(catalog, queue_pair.port,
 			   addresses_add_gid(&catalog->addresses, message->gid));
+		party_follow_traffic(catalog, stream->processes[message->process],
+				     message->messages);
 		if (vector_push(&catalog->queue_pairs, queue_pair))
 			return -ENOMEM;
 	}

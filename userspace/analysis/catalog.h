@@ -50,7 +50,8 @@ struct party {
 	name_id world;
 	uint32_t number; /* the rank, address_id or queue-pair number */
 	name_id host;
-	process_id process; /* the first that it stands for */
+	process_id process; /* of those that it stands for, the busiest or else the first */
+	uint64_t busiest; /* the messages on that one's busiest queue pair */
 	party_id home; /* the PARTY_JOB_ON_HOST that it is part of */
 	bool folded; /* a stream left out processes, so it counts as its home */
 };
