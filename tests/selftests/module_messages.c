@@ -118,15 +118,20 @@ static void expect_exact(struct __test_metadata *_metadata, FIXTURE_DATA(traffic
 	EXPECT_EQ(0U, counts.messages_dropped + counts.events_dropped + self->watch.strays);
 }
 
-TEST_F_TIMEOUT(traffic, reliable_across_wrap_and_reset, 100)
+TEST_F_TIMEOUT(traffic, reliable_across_wrap_and_reset, 60)
 {
 	traffic_start(self, IBV_QPT_RC, 0xffffff - 100);
 	traffic_mix(self, 20, ARRAY_SIZE(kinds), UINT32_MAX);
 	/* Numbers that were used before the reset, and must not be taken for retries. */
 	traffic_reconnect(self, 0);
 	traffic_mix(self, 10, ARRAY_SIZE(kinds), UINT32_MAX);
-	/* Empty ones of every kind, on a connection that has no read with data to repeat. */
-	traffic_reconnect(self, 0x800000);
+	expect_exact(_metadata, self);
+}
+
+/* Not for running under loss: rdma_rxe can then retry these for ever. */
+TEST_F(traffic, empty_requests)
+{
+	traffic_start(self, IBV_QPT_RC, 0);
 	traffic_mix(self, 6, ARRAY_SIZE(kinds), 0);
 	expect_exact(_metadata, self);
 }
