@@ -1,52 +1,87 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Inside the guest: perftest's message rate with capture on, beside capture off. The modes take
-# turns, since emulation drifts. "Off" has no daemon and no module; "on" has both ends' daemons.
+# Inside a guest with one CPU: perftest's message rate with capture on, beside capture off.
+#
+# An emulator's speed drifts by half between runs. So one long run is sampled in short windows
+# while a daemon, watching both ends, comes and goes; and each window with it is set against the
+# two without it on either side. With no daemon the module has no hook armed.
 # shellcheck source=tests/selftests/lib.sh
 . tests/selftests/lib.sh
+set -o pipefail
 
-rounds=${ROUNDS:-5}
-count=8000
-job=500
+rounds=${ROUNDS:-9}
+window_seconds=1.5
+mkfifo "$LAB/silence"
 
-# Messages a second. perftest prints millions.
-measure() {
-	job=$((job + 1))
-	traffic $job 0 1 "$2" -n $count -s 64 -N || { cat "$LAB/$job".*; exit 1; }
-	awk -v count=$count '$2 == count { print $5 * 1e6 }' "$LAB/$job.client" >>"$LAB/$1.$2"
-	if [ "$1" != off ] && [[ $(op_totals 1 $job) != *:$count:* ]]; then
-		echo "capture.sh: $1 did not count every message" >&2
+pause() {
+	read -rt "$1" <>"$LAB/silence" || true
+}
+
+# Sets rate. A message of 64 bytes is one packet, and the client sends no others.
+window() {
+	local counter=/sys/class/infiniband/rxe1/ports/1/hw_counters/sent_pkts before after start
+	pause 0.3
+	read -r before <$counter
+	start=${EPOCHREALTIME/./}
+	pause $window_seconds
+	read -r after <$counter
+	rate=$(((after - before) * 1000000 / (${EPOCHREALTIME/./} - start)))
+}
+
+# capture_window SOURCE
+capture_window() {
+	printf '%s\n' "[daemon]" "devices = rxe0, rxe1" "socket = $LAB/host0.socket" "spool = $SPOOL" \
+		"[sources]" "$1 = on" "$([ "$1" = bpf ] && echo module || echo bpf) = off" \
+		"processes = off" >"$LAB/config"
+	vernierd --config "$LAB/config" 2>>"$LAB/log" &
+	daemon_pids[0]=$!
+	until [ -S "$LAB/host0.socket" ]; do pause 0.1; done
+	ctl 0 status >/dev/null
+	window
+	if [[ ! $(ctl 0 status --json) =~ \"folded\":\ ?[1-9][0-9]{2,},\ ?\"dropped\":\ ?0 ]]; then
+		echo "capture.sh: $1 did not count the messages: $(cat "$LAB/log")" >&2
 		exit 1
 	fi
-	job_end $job
+	daemon_stop 0
 }
 
-median() {
-	sort -g "$1" | sed -n "$(((rounds + 1) / 2))p"
-}
-
-for ((round = 0; round < rounds; round++)); do
-	for mode in off module bpf; do
-		[ $mode != module ] || module_load
-		if [ $mode != off ]; then
-			for host in 0 1; do daemon_start $host "[sources]" "$mode = on" "processes = off"; done
-		fi
-		for tool in ib_write_bw ib_send_bw; do measure $mode $tool; done
-		daemons_stop
-		module_unload
-	done
-done
-
-for tool in ib_write_bw ib_send_bw; do
-	for mode in module bpf; do
-		awk -v name="$tool, $mode" -v off="$(median "$LAB/off.$tool")" -v on="$(median "$LAB/$mode.$tool")" 'BEGIN {
-			printf "%s: off %.0f messages/s, on %.0f, ratio %.2f (target 0.90: %s)\n",
-				name, off, on, on / off, (on / off >= 0.9 ? "met" : "MISSED")
+# report NAME FILE, whose lines are: off before, on, off after.
+report() {
+	awk '{ off = ($1 + $3) / 2; print $2 / off, off }' "$2" | sort -g | awk -v name="$1" '
+		{ ratio[NR] = $1; off += $2 }
+		END {
+			median = ratio[int((NR + 1) / 2)]
+			quarter = int((NR + 3) / 4)
+			printf "%s: off %.0f messages/s, on/off %.2f, quartiles %.2f to %.2f (target 0.90: %s)\n",
+				name, off / NR, median, ratio[quarter], ratio[NR + 1 - quarter],
+				(median >= 0.9 ? "met" : "MISSED")
 		}'
+}
+
+# measure JOB TOOL [OPTION...]
+measure() {
+	local round source off on
+	traffic "$1" 0 1 "${@:2}" -s 64 -n 100000000 -N 2>/dev/null &
+	until window && ((rate > 100)); do kill -0 $! || exit 1; done
+	window
+	for ((round = 0; round < rounds; round++)); do
+		for source in module bpf; do
+			off=$rate
+			capture_window $source
+			on=$rate
+			window
+			echo "$off $on $rate" >>"$LAB/$2.$source"
+		done
 	done
-done
+	job_end "$1"
+	wait
+	for source in module bpf; do report "$2, $source" "$LAB/$2.$source"; done
+}
+
+module_load
+measure 501 ib_send_bw -e -r 4096
+measure 502 ib_write_bw -t 1024
 
 echo "An idle daemon here, emulated, with the module and the process probes"
-module_load
 daemon_start 0
 tests/bench/idle.sh "${daemon_pids[0]}"

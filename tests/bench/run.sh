@@ -7,7 +7,7 @@ echo "== Drain and fold, on $(sed -n 's/^model name.*: //p;T;q' /proc/cpuinfo)"
 build/bench/fold
 echo "== An idle daemon on this machine, without probes"
 tests/bench/idle.sh
-for series in $SERIES; do
+for series in ${SERIES:-6.1 6.12}; do
 	echo "== perftest under Linux $series, in the guest"
-	LAB_TIMEOUT=1500 tests/lab/guest.sh "$series" tests/bench/capture.sh
+	LAB_APPEND=maxcpus=1 LAB_TIMEOUT=1500 tests/lab/guest.sh "$series" tests/bench/capture.sh
 done
