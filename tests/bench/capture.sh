@@ -37,6 +37,8 @@ capture_window() {
 	daemon_pids[0]=$!
 	until [ -S "$LAB/host0.socket" ]; do pause 0.1; done
 	ctl 0 status >/dev/null
+	# Past the first checkpoint, whose code the emulator has yet to translate.
+	pause 1.5
 	window
 	if [[ ! $(ctl 0 status --json) =~ \"folded\":\ ?[1-9][0-9]{2,},\ ?\"dropped\":\ ?0 ]]; then
 		echo "capture.sh: $1 did not count the messages: $(cat "$LAB/log")" >&2
@@ -78,6 +80,8 @@ measure() {
 	for source in module bpf; do report "$2, $source" "$LAB/$2.$source"; done
 }
 
+# With fixed addresses the emulator need not translate each new daemon again.
+sysctl -qw kernel.randomize_va_space=0
 module_load
 measure 501 ib_send_bw -e -r 4096
 measure 502 ib_write_bw -t 1024

@@ -209,9 +209,9 @@ static void counters_encode(struct encoder *encoder)
 	if (!encode_list(encoder, snapshot, counters, counter, count))
 		return;
 	count = 0;
-	for (size_t i = 0; i < job->ports.count; i++) {
-		vector_for_each(counter, &job->ports.items[i].counters) {
-			snapshot->counters[count]->port = (uint32_t)i + 1;
+	vector_for_each(port, &job->ports) {
+		vector_for_each(counter, &port->counters) {
+			snapshot->counters[count]->port = (uint32_t)(port - job->ports.items) + 1;
 			counter_encode(encoder, counter, snapshot->counters[count++]);
 		}
 	}
