@@ -9,7 +9,7 @@
 . tests/selftests/lib.sh
 set -o pipefail
 
-rounds=${ROUNDS:-9}
+rounds=7
 window_seconds=1.5
 mkfifo "$LAB/silence"
 

@@ -175,8 +175,9 @@ int stream_copy(struct stream *stream, const struct stream *from, struct error *
 	struct wire rest = { header.data + header.size, from->encoded.count - header.size };
 	int status = stream_begin(stream, header, error);
 
-	if (!status)
-		status = stream_keep(stream, rest, error);
+	if (status)
+		return status;
+	status = stream_keep(stream, rest, error);
 	stream->whole = from->whole;
 	if (status)
 		stream_free(stream);
