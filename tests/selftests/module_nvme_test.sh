@@ -7,7 +7,11 @@
 target=/sys/kernel/config/nvmet
 name=nqn.2014-08.org.example:vernier
 
-# shellcheck disable=SC2317
+# The kernel's own interface stands in for nvme-cli, whose package brings services.
+write_to() {
+	printf %s "$2" >"$1"
+}
+
 target_start() {
 	modprobe -a nvmet_rdma nvme_rdma || return
 	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
@@ -56,8 +60,9 @@ check "a daemon without kernel users watches the same device" ctl 2 reload
 
 check "the target starts" target_start
 # Keep-alives would add to the counts, so they are made rare.
-check "the host connects" nvme connect -t rdma -n "$name" -a 10.0.1.2 -s 4420 -w 10.0.0.2 \
-	-q "$name-host" -I 00000000-0000-4000-8000-000000000001 -i 2 -Q 16 -k 3600
+options=transport=rdma,nqn=$name,traddr=10.0.1.2,trsvcid=4420,host_traddr=10.0.0.2,hostnqn=$name-host
+options+=,hostid=00000000-0000-4000-8000-000000000001,nr_io_queues=2,queue_size=16,keep_alive_tmo=3600
+check "the host connects" write_to /dev/nvme-fabrics "$options"
 wait_until 20 dd if=/dev/nvme0n1 of=/dev/null bs=4k count=1 iflag=direct
 sleep 1
 
@@ -75,7 +80,7 @@ check_equal "nvmet_rdma moved the data once" \
 check_equal "with kernel users off, it has queue pairs and no messages" "3 null" \
 	"$(ctl 2 job show kernel:nvme_rdma --json | jq -r '"\(.queue_pairs | length) \(.messages)"')"
 
-check "the host disconnects" nvme disconnect -n "$name"
+check "the host disconnects" write_to /sys/class/nvme/nvme0/delete_controller 1
 target_stop
 check_equal "which is no fault" "0 0" \
 	"$(for host in 0 1; do ctl "$host" fault list --json | jq '.faults | length'; done | xargs)"

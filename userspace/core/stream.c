@@ -188,7 +188,7 @@ void stream_free(struct stream *stream)
 {
 	message_free(stream->header);
 	vector_free(&stream->encoded);
-	*stream = (struct stream){ 0 };
+	memset(stream, 0, sizeof(*stream));
 }
 
 int stream_compare(const struct stream *a, const struct stream *b)
