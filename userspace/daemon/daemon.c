@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -25,7 +26,8 @@ enum {
 	POLL_COUNT = POLL_SOURCES + FEED_COUNT
 };
 
-void daemon_block_signals(sigset_t *signals)
+/* The loop takes these. They must be blocked before any thread starts. */
+static void daemon_block_signals(sigset_t *signals)
 {
 	sigemptyset(signals);
 	sigaddset(signals, SIGTERM);

@@ -4,7 +4,6 @@
 #define DAEMON_DAEMON_H
 
 #include <pthread.h>
-#include <signal.h>
 
 #include "daemon/control.h"
 #include "daemon/sources.h"
@@ -30,9 +29,6 @@ struct daemon {
 	uint64_t ports_due_ns;
 	size_t jobs_before; /* at the last tick: when jobs have gone, their memory is given back */
 };
-
-/* Block the signals that the loop takes. To be called before any thread starts. */
-void daemon_block_signals(sigset_t *signals);
 
 /* Returns once the node is being watched. */
 int daemon_open(struct daemon *daemon, const char *config_path, struct error *error);

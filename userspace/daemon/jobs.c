@@ -140,11 +140,13 @@ bool jobs_owner_gone(const struct queue_pair *queue_pair)
 	       (queue_pair->process && job->processes.items[queue_pair->process - 1].end_ns);
 }
 
-static void jobs_forget_process(struct monitor *monitor, struct known_process *known)
+/* Returns the next one, for a walk. */
+static struct known_process *jobs_forget_process(struct monitor *monitor,
+						 struct known_process *known)
 {
 	if (known->key != known->job->anchor.pid)
 		feeds_watch_pid(monitor, (uint32_t)known->key, false);
-	map_remove(&monitor->processes, known);
+	return map_remove_next(&monitor->processes, known);
 }
 
 void jobs_take_event(struct monitor *monitor, const struct vernier_event *event)
@@ -203,13 +205,10 @@ static void jobs_forget_processes(struct monitor *monitor, const struct job *job
 	struct known_process *known = map_next(&monitor->processes, NULL);
 
 	while (known) {
-		if (job ? known->job != job : !known_process_ended(monitor, known)) {
+		if (job ? known->job == job : known_process_ended(monitor, known))
+			known = jobs_forget_process(monitor, known);
+		else
 			known = map_next(&monitor->processes, known);
-			continue;
-		}
-		if (known->key != known->job->anchor.pid)
-			feeds_watch_pid(monitor, (uint32_t)known->key, false);
-		known = map_remove_next(&monitor->processes, known);
 	}
 }
 
