@@ -19,7 +19,7 @@ BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude \
 PROTO := build/generated/core/vernier.pb-c
 SKELETONS := $(patsubst bpf/%.bpf.c,build/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 PROGRAMS := build/bin/vernierd build/bin/vernierctl
-PARTS := ctl daemon analysis core
+PARTS := ctl daemon analysis segment identity core
 
 # $(call objects,FLAVOUR,PART): a part's objects, less its main().
 objects = $(patsubst %.c,build/$(1)/%.o,$(filter-out %/main.c,$(wildcard userspace/$(2)/*.c)) \
@@ -53,10 +53,10 @@ $(eval $(call flavour,obj,$$(CC),))
 
 all: $(PROGRAMS) ## Build vernierd and vernierctl in build/bin
 
-build/bin/vernierd: build/obj/userspace/daemon/main.o $(call archives,obj,daemon core)
+build/bin/vernierd: build/obj/userspace/daemon/main.o $(call archives,obj,daemon segment identity core)
 	$(call link,$(CC))
 
-build/bin/vernierctl: build/obj/userspace/ctl/main.o $(call archives,obj,ctl analysis core)
+build/bin/vernierctl: build/obj/userspace/ctl/main.o $(call archives,obj,ctl analysis segment identity core)
 	$(call link,$(CC))
 
 $(PROTO).c $(PROTO).h &: userspace/core/vernier.proto

@@ -6,8 +6,12 @@ set -euo pipefail
 declare -A may_use=(
 	[core]="core"
 	[analysis]="analysis core"
-	[daemon]="daemon analysis core"
-	[ctl]="ctl analysis core"
+	[identity]="identity core"
+	[segment]="segment core"
+	[preload]="preload files segment identity core"
+	[files]="files segment core"
+	[daemon]="daemon analysis segment identity core"
+	[ctl]="ctl analysis segment identity core"
 )
 
 status=0

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/identity.h"
+#include "identity/identity.h"
 
 static void *identify(void *cgroup)
 {

@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "daemon/adapters.h"
-#include "daemon/identity.h"
+#include "identity/identity.h"
 
 TEST(samples_are_asked_for_taken_and_left_behind_at_any_moment)
 {

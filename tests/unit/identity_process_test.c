@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "daemon/attribute.h"
+#include "core/attribute.h"
 #include "unit/support/fake_node_fixture.h"
 
 static uint32_t root_of(uint32_t pid)

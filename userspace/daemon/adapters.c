@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "daemon/adapters_parts.h"
-#include "daemon/attribute.h"
-#include "daemon/thread.h"
+#include "core/attribute.h"
+#include "core/thread.h"
 
 #define CLOSE_TIMEOUT_NS (2 * NS_PER_SECOND)
 #define ABSENT_DEVICES_MAX 64

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/attribute.h"
+#include "core/attribute.h"
 
 #define COUNTERS_MAX 1024
 /* The kernel ages its cache in jiffies, of which the longest is this. */

@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/attribute.h"
+#include "core/attribute.h"
 
 #define STATISTICS_MAX (1 << 20)
 

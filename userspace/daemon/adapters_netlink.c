@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/attribute.h"
+#include "core/attribute.h"
 
 /* The kernel fills no more than this at a time, and more only for a reader with room for it. */
 #define RECEIVE_BUFFER_BYTES 32768

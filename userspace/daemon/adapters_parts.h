@@ -6,7 +6,7 @@
 #include "daemon/adapters.h"
 #include "daemon/adapters_counters.h"
 #include "daemon/adapters_netlink.h"
-#include "daemon/attribute.h"
+#include "core/attribute.h"
 
 /* A port, and what is remembered of it between samples. */
 struct adapter_port {

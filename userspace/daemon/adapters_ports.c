@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "daemon/adapters_parts.h"
-#include "daemon/attribute.h"
+#include "core/attribute.h"
 
 #define PORT_STATE_ACTIVE 4
 #define PORT_STATE_ACTIVE_DEFER 5 /* riding out a brief error */

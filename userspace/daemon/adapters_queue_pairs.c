@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "daemon/adapters_parts.h"
-#include "daemon/attribute.h"
+#include "core/attribute.h"
 
 #define QP_TYPE_GSI 1 /* and SMI is 0 */
 #define QUEUE_PAIRS_MAX (1 << 20)

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/attribute.h"
+#include "core/attribute.h"
 
 #define UPROBE_SOURCE "/sys/bus/event_source/devices/uprobe"
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffcU

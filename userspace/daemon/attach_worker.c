@@ -11,7 +11,7 @@
 
 #include "daemon/attach_scout.h"
 #include "daemon/log.h"
-#include "daemon/thread.h"
+#include "core/thread.h"
 
 #define MAX_WAITING_NOTICES 16384
 

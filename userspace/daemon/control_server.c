@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/log.h"
-#include "daemon/thread.h"
+#include "core/thread.h"
 
 #define CONNECTIONS 32
 #define WORKERS 4

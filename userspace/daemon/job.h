@@ -6,7 +6,7 @@
 #include "core/spool.h"
 #include "core/profile.h"
 #include "core/timeline.h"
-#include "daemon/identity.h"
+#include "identity/identity.h"
 #include "daemon/monitor.h"
 
 #define JOB_MAX_FAULTS 4096

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include "daemon/adapters.h"
-#include "daemon/identity.h"
+#include "identity/identity.h"
 
 #define FAKE_UID 1000
 #define FAKE_TICK_NS (10 * NS_PER_MS)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/identity_parts.h"
+#include "identity/identity_parts.h"
 
 #define WORLD_DRAFT_SIZE 1024
 

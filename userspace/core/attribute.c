@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "daemon/attribute.h"
+#include "core/attribute.h"
 
 #include <errno.h>
 #include <fcntl.h>

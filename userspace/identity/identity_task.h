@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What /proc says of a process. */
-#ifndef DAEMON_IDENTITY_TASK_H
-#define DAEMON_IDENTITY_TASK_H
+#ifndef IDENTITY_IDENTITY_TASK_H
+#define IDENTITY_IDENTITY_TASK_H
 
 #include <stdbool.h>
 #include <stddef.h>

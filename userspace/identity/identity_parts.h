@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* The steps of identity_resolve(), a file each. */
-#ifndef DAEMON_IDENTITY_PARTS_H
-#define DAEMON_IDENTITY_PARTS_H
+#ifndef IDENTITY_IDENTITY_PARTS_H
+#define IDENTITY_IDENTITY_PARTS_H
 
 #include "core/vector.h"
-#include "daemon/attribute.h"
-#include "daemon/identity.h"
-#include "daemon/identity_task.h"
+#include "core/attribute.h"
+#include "identity/identity.h"
+#include "identity/identity_task.h"
 
 #define IDENTITY_SET(field, text) attribute_copy(field, sizeof(field), text, SIZE_MAX)
 

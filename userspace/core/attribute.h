@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The small text files of /proc, /sys and the cgroup tree, and the text in them. */
-#ifndef DAEMON_ATTRIBUTE_H
-#define DAEMON_ATTRIBUTE_H
+#ifndef CORE_ATTRIBUTE_H
+#define CORE_ATTRIBUTE_H
 
 #include <stdbool.h>
 

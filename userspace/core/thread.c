@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "daemon/thread.h"
+#include "core/thread.h"
 
 #include <signal.h>
 

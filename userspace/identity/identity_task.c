@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "daemon/identity_task.h"
+#include "identity/identity_task.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/attribute.h"
-#include "daemon/thread.h"
+#include "core/attribute.h"
+#include "core/thread.h"
 
 #define PF_FORKNOEXEC 0x40
 /* Linux allows arguments and environment 6 MiB together. */

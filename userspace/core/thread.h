@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Threads for reads that may never return. */
-#ifndef DAEMON_THREAD_H
-#define DAEMON_THREAD_H
+#ifndef CORE_THREAD_H
+#define CORE_THREAD_H
 
 #include <pthread.h>
 #include <stdint.h>

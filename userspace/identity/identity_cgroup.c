@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/identity_parts.h"
+#include "identity/identity_parts.h"
 
 #define CGROUP_FILE_LIMIT_BYTES (128 << 10)
 #define FILEID_KERNFS 0xfe

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "daemon/identity_parts.h"
+#include "identity/identity_parts.h"
 
 #define SLURM_STEPS_SEARCHED_MAX 16
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/identity_parts.h"
+#include "identity/identity_parts.h"
 
 #define ID_SUFFIX_LENGTH 6
 /* Python's own options and the script or module come first. */

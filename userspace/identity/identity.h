@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Which job a process belongs to. The cgroup wins over the environment, which a user can forge. */
-#ifndef DAEMON_IDENTITY_H
-#define DAEMON_IDENTITY_H
+#ifndef IDENTITY_IDENTITY_H
+#define IDENTITY_IDENTITY_H
 
 #include <stdbool.h>
 #include <stdint.h>

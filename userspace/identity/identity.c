@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "daemon/identity.h"
+#include "identity/identity.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "daemon/identity_parts.h"
+#include "identity/identity_parts.h"
 
 /* Whether @task can be the process of @event, and not a later one with its pid. */
 static bool task_owns(const struct task *task, const struct vernier_event *event)
