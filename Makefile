@@ -23,8 +23,10 @@ Q := @
 endif
 
 include scripts/build.mk
+include scripts/library.mk
 include scripts/install.mk
 include scripts/test.mk
+include $(wildcard tests/*/*.mk)
 include scripts/lint.mk
 
 .PHONY: clean distclean help

@@ -14,6 +14,11 @@
 #define CONFIG_DEFAULT_SOCKET "/run/vernier/control"
 #define CONFIG_DEFAULT_SPOOL "/var/spool/vernier"
 
+#define CONFIG_DEFAULT_MAX_SERIES 65536
+#define CONFIG_DEFAULT_MAX_SEGMENT_BYTES (64 << 20)
+#define CONFIG_DEFAULT_SAMPLE_INSTANCES 4
+#define CONFIG_DEFAULT_SAMPLE_STEPS 256
+
 /* AUTO uses a source where it works; ON refuses to start without it. */
 enum config_switch { CONFIG_OFF, CONFIG_AUTO, CONFIG_ON };
 
@@ -29,6 +34,17 @@ enum config_dimension {
 /* Shell patterns. */
 typedef VECTOR(char *) config_patterns;
 typedef VECTOR(uint32_t) config_users;
+
+/* A [pattern NAME] section. What it leaves out is as in [histograms]. */
+struct config_pattern {
+	char *name; /* a shell pattern; the first section that matches applies */
+	bool record; /* off: its messages count for the pattern around it [on] */
+	bool timing; /* level */
+	unsigned int dimensions;
+	struct buckets size_buckets;
+	uint64_t sample_instances;
+	uint64_t sample_steps;
+};
 
 /* Members are named as their keys, less the unit. The default is in brackets. */
 struct config {
@@ -58,6 +74,12 @@ struct config {
 	struct buckets size_buckets; /* size_scale [0] or size_edges */
 	struct buckets time_buckets; /* time_scale [0] or time_edges */
 	uint64_t max_series; /* in each job, and as many queue pairs [65536] */
+
+	/* [library] */
+	uint64_t max_segment_bytes; /* in each process: 256 KiB to 1 GiB [64 MiB] */
+	uint64_t sample_instances; /* of each pattern, kept in order [4] */
+	uint64_t sample_steps; /* in each of those [256] */
+	VECTOR(struct config_pattern) pattern_sections;
 
 	/* [filter] */
 	unsigned int ops; /* 1 << Vernier__Op for each that is kept [all] */

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* A segment, which is never trusted, as one stream of a dump. */
+#ifndef SEGMENT_SNAPSHOT_H
+#define SEGMENT_SNAPSHOT_H
+
+#include "core/dump.h"
+#include "segment/format.h"
+
+/* A segment's bytes, and what the kernel says of its file. */
+struct segment_copy {
+	void *data; /* aligned as by malloc() */
+	size_t bytes;
+	uint64_t inode;
+	uint32_t uid;
+	bool writer_alive;
+	uint64_t read_ns; /* UTC */
+};
+
+/* Copy with pread(), so that a file which shrinks gives an error and no signal. */
+int segment_copy_read(struct segment_copy *copy, int fd, const char *name, struct error *error);
+void segment_copy_free(struct segment_copy *copy);
+
+/*
+ * Build the snapshot in @arena; it does not point into @copy, and dump_decode() accepts it.
+ * Every reader of one segment gives it the same stream id, which no content can turn into
+ * that of another file, and a later or final reading has a higher sequence. A damaged record
+ * costs what depends on it and marks the stream incomplete; a damaged header gives -EBADMSG.
+ * Time and memory are linear in the size. @name stands for the segment in messages.
+ */
+int segment_snapshot(const struct segment_copy *copy, const char *name, struct arena *arena,
+		     Vernier__Snapshot **snapshot, struct error *error);
+
+/* The directory that the process's dump is for, pointing into @copy; or NULL. */
+const char *segment_output(const struct segment_copy *copy);
+
+#endif
