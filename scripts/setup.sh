@@ -10,7 +10,8 @@ declare -A groups=(
 		libibverbs-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd pahole iproute2 procps jq ethtool
 		ibverbs-utils ibverbs-providers librdmacm-dev rdmacm-utils perftest openmpi-bin lammps
-		lammps-examples libclang-rt-dev"
+		lammps-examples libclang-rt-dev libopenmpi-dev mpich libmpich-dev gfortran hpcc python3-mpi4py
+		libcoarrays-openmpi-dev libcoarrays-mpich-dev valgrind"
 	[lint]="clang-format clang-tidy shellcheck sparse perl groff-base"
 )
 

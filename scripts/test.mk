@@ -56,7 +56,7 @@ lab-modules: $(SERIES:%=build/kernels/%/release) ## Build the module for the lab
 		$(MAKE) module KDIR=build/kernels/$$series/headers || exit; \
 	done
 
-.PHONY: setup check test lab-programs demo bench fuzz
+.PHONY: setup check test host-programs lab-programs demo bench fuzz
 
 # Setting up comes before reading what the build needs, so it takes a second make.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -70,9 +70,11 @@ setup: ## Install the Debian packages that building and the lab need
 check: setup ## Set up, and run every test
 	$(Q)$(MAKE) $(PARALLEL) test T=
 
-lab-programs: $(PROGRAMS) $(SELFTEST_PROGRAMS) lab-modules
+lab-programs: $(PROGRAMS) $(LIBRARIES) $(SELFTEST_PROGRAMS) lab-modules
 
-test: $(filter build/%,$(CHOSEN_TESTS)) $(if $(filter tests/%,$(CHOSEN_TESTS)),$(PROGRAMS) $(TEST_TOOLS))
+host-programs: $(PROGRAMS) $(LIBRARIES) $(TEST_TOOLS)
+
+test: $(filter build/%,$(CHOSEN_TESTS)) $(if $(filter tests/%,$(CHOSEN_TESTS)),host-programs)
 test: $(if $(filter tests/selftests/%,$(CHOSEN_TESTS)),lab-programs)
 test: ## Run the tests whose path holds a word of T, on the kernels in SERIES
 	$(if $(CHOSEN_TESTS),,$(error no test's path holds "$(T)"))

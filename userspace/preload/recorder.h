@@ -199,7 +199,7 @@ static inline void recorder_enter(struct recorder *recorder, uint32_t call)
 	struct segment_thread *thread = recorder->thread;
 
 	thread->call.id = call;
-	if (unlikely(!--thread->countdown))
+	if (unlikely(--thread->countdown <= 0))
 		recorder_sample_begin(recorder);
 }
 
@@ -208,7 +208,7 @@ static inline void recorder_leave(struct recorder *recorder, Vernier__Layer laye
 	struct segment_thread *thread = recorder->thread;
 
 	thread->call.id = 0;
-	if (unlikely(!thread->countdown))
+	if (unlikely(thread->countdown <= 0))
 		recorder_sample_end(recorder, layer);
 }
 

@@ -157,7 +157,7 @@ struct segment_thread {
 	struct segment_record record;
 	struct segment_call call;
 	/* Blocking calls until one is timed. Progress is a change in this, "timed" or "sent". */
-	uint32_t countdown;
+	int32_t countdown;
 	uint32_t post_count; /* the newest is posts[(post_count - 1) % SEGMENT_POSTS] */
 	uint64_t timed; /* calls */
 	uint64_t entered_clock_ns; /* of the call in progress if it is timed, or 0 */
