@@ -64,8 +64,28 @@ static const char *config_describe(struct config *config)
 	return text;
 }
 
+/* The library's members in the same way. */
+static const char *library_describe(struct config *config)
+{
+	static char text[4096];
+	FILE *out = fmemopen(text, sizeof(text), "w");
+
+	fprintf(out, "segment=%" PRIu64 " sample=%" PRIu64 "x%" PRIu64 "\n",
+		config->max_segment_bytes, config->sample_instances, config->sample_steps);
+	vector_for_each(pattern, &config->pattern_sections) {
+		fprintf(out, "<%s> record=%d timing=%d dimensions=%x sample=%" PRIu64 "x%" PRIu64,
+			pattern->name, pattern->record, pattern->timing, pattern->dimensions,
+			pattern->sample_instances, pattern->sample_steps);
+		buckets_print(out, " size", &pattern->size_buckets);
+	}
+	fclose(out);
+	config_free(config);
+	return text;
+}
+
 /* The description of what @text configures, or the message that refuses it. */
-static const char *bytes_outcome(const char *text, size_t size)
+static const char *bytes_outcome(const char *text, size_t size,
+				 const char *(*describe)(struct config *config))
 {
 	static struct error error;
 	FILE *file = fmemopen((char *)text, size, "r");
@@ -73,12 +93,17 @@ static const char *bytes_outcome(const char *text, size_t size)
 	int status = config_read_file(&config, file, "f", &error);
 
 	fclose(file);
-	return status ? error.text : config_describe(&config);
+	return status ? error.text : describe(&config);
 }
 
 static const char *outcome(const char *text)
 {
-	return bytes_outcome(text, strlen(text));
+	return bytes_outcome(text, strlen(text), config_describe);
+}
+
+static const char *library_outcome(const char *text)
+{
+	return bytes_outcome(text, strlen(text), library_describe);
 }
 
 struct example {
@@ -136,7 +161,9 @@ TEST(the_shipped_file_shows_the_true_defaults)
 			keys++;
 		}
 	}
-	EXPECT_EQ(26, keys);
+	EXPECT_EQ(29, keys);
+	EXPECT_STREQ("segment=67108864 sample=4x256\n", library_outcome(""));
+	EXPECT_STREQ("segment=67108864 sample=4x256\n", library_outcome(text));
 	EXPECT_CONTAINS(outcome(text),
 			DEFAULT_SETTINGS "devices=*\nnot_devices=\njobs=*\nnot_jobs=\nfilters=\n");
 	vector_free(&bytes);
@@ -225,7 +252,8 @@ TEST(bad_lines_are_refused_with_place_cause_and_way_out)
 	};
 
 	EXPECT_OUTCOMES(examples);
-	EXPECT_CONTAINS(bytes_outcome("[daemon]\nhost = a\0b", 19), "f:2: found a NUL byte");
+	EXPECT_CONTAINS(bytes_outcome("[daemon]\nhost = a\0b", 19, config_describe),
+			"f:2: found a NUL byte");
 }
 
 TEST(bad_values_are_refused_with_place_cause_and_way_out)
@@ -295,6 +323,80 @@ TEST(lines_and_lists_are_read_whole_up_to_their_limits)
 
 	sprintf(text, "[daemon]\nsocket = /%0107d", 0);
 	EXPECT_CONTAINS(outcome(text), "socket: 108 bytes are too many; the most is 101");
+}
+
+TEST(patterns_inherit_what_they_leave_out)
+{
+	struct config config;
+
+	ASSERT_EQ(0, config_read(&config, "tests/samples/library.conf", NULL));
+	EXPECT_STREQ("halo[xyz]", config_find_pattern(&config, "haloy")->name);
+	EXPECT_STREQ("halo[xyz]", config_find_pattern(&config, "halo[xyz]")->name);
+	EXPECT_STREQ("*", config_find_pattern(&config, "halo")->name);
+	config_set_level(&config, true);
+	EXPECT_TRUE(config.timing && config_find_pattern(&config, "other")->timing);
+	config_set_level(&config, false);
+	EXPECT_STREQ("segment=1572864 sample=2x50\n"
+		     "<halo[xyz]> record=1 timing=1 dimensions=1b sample=16x1000 size=0|64|4096\n"
+		     "<read input, slowly> record=0 timing=0 dimensions=1b sample=2x50 size=2\n"
+		     "<*> record=1 timing=0 dimensions=12 sample=2x50 size=0\n",
+		     library_describe(&config));
+}
+
+TEST(pattern_sections_are_read_or_refused)
+{
+	static const struct example examples[] = {
+		{ "[ PATTERN   Halo  x ] # c\nLEVEL: timing", "<Halo  x> record=1 timing=1" },
+		{ "[pattern 'a] #b']; c", "<a] #b>" },
+		{ "[pattern Bob's step]", "<Bob's step>" },
+		{ "[pattern \"all\"]", "<all>" },
+		{ "[pattern a]\nrecord = no\n[pattern *]\n[pattern a]\nlevel = timing",
+		  "<a> record=0 timing=1" },
+		{ "[pattern a?]\n[pattern a*]", "<a*>" },
+		{ "[histograms]\nsize_edges = 8\n[pattern a]\nsize_edges = 4", "size=0|4\n" },
+		{ "[pattern]", "f:1: [pattern] needs a name" },
+		{ "[pattern \"\"]", "f:1: [pattern] needs a name" },
+		{ "[pattern all]", "write [pattern *] for every pattern" },
+		{ "[pattern a, b]", "\"a, b\" is not one name or shell pattern" },
+		{ "[pattern = a]", "is not one name or shell pattern" },
+		{ "[pattern \"a]", "do not pair up" },
+		{ "[pattern a[0]", "is not a section" },
+		{ "[pattern a] level = [b]", "is not a section" },
+		{ "[pattern.a]", "unknown section [pattern.a]; did you mean [pattern NAME]?" },
+		{ "[patern a]", "did you mean [pattern NAME]?" },
+		{ "[library a]", "f:1: [library] takes no name; remove \"a\"" },
+		{ "[pattern *]\n\n[pattern a]",
+		  "f:3: [pattern a] would never apply, as [pattern *] on line 1 matches first" },
+		{ "[pattern a*]\n[pattern ab*]", "would never apply" },
+		{ "[pattern a]\nlevel = timing\n[pattern b]\nlevel = timing\n[pattern a]\nlevel = counts",
+		  "f:6: \"level\" is already set on line 2" },
+		{ "[pattern a]\nsize_edges = 1\nsize_scale = 1",
+		  "f:3: \"size_scale\" contradicts" },
+		{ "[pattern a]\nlevle = timing", "did you mean \"level\" in [pattern NAME]?" },
+		{ "[pattern a]\ntime_scale = 1", "\"time_scale\" belongs in [histograms]" },
+		{ "[library]\nrecord = off", "\"record\" belongs in [pattern NAME]" },
+		{ "[library]\nlevel = timing", "\"level\" belongs in [histograms]" },
+		{ "[library]\nmax_segment = 255KiB", "out of range; choose from 256KiB to 1GiB" },
+		{ "[library]\nmax_segment_size = 1MiB", "did you mean \"max_segment\"" },
+		{ "[pattern a]\nsample_steps = 0", "f:2: sample_steps: 0 is out of range" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++)
+		EXPECT_CONTAINS(library_outcome(examples[i].text), examples[i].expected);
+}
+
+TEST(pattern_sections_have_limits)
+{
+	static char text[4097 * 16];
+	size_t length = 0;
+
+	sprintf(text, "[pattern %0255d]", 7);
+	EXPECT_CONTAINS(library_outcome(text), "0007> record=1");
+	sprintf(text, "[pattern %0256d]", 7);
+	EXPECT_CONTAINS(library_outcome(text), "f:1: a pattern's name has at most 255 bytes");
+	for (int i = 0; i < 4097; i++)
+		length += sprintf(text + length, "[pattern %d]\n", i);
+	EXPECT_CONTAINS(library_outcome(text), "f:4097: more than 4096 [pattern] sections");
 }
 
 TEST(a_file_that_cannot_be_read_is_named)

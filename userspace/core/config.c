@@ -2,149 +2,172 @@
 #include "core/config.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
-#include "core/config_value.h"
+#include "core/config_keys.h"
 #include "core/ini_file.h"
 #include "core/text.h"
 
-#define ALL_OPS UINT_MAX
-#define SECTIONS "[daemon], [sources], [histograms] and [filter]"
+#define MAX_PATTERN_SECTIONS 4096
+#define SECTIONS "[daemon], [sources], [histograms], [library], [pattern NAME] and [filter]"
 
-static const struct config_word flag_words[] = {
-	{ "on", true },	 { "yes", true },    { "true", true }, { "1", true }, { "off", false },
-	{ "no", false }, { "false", false }, { "0", false },   { NULL, 0 },
+/* The lines that say something about one struct config or config_pattern. */
+struct places {
+	unsigned int section;
+	unsigned int keys[CONFIG_KEY_COUNT]; /* 0 where it is not set */
 };
-
-static const struct config_word switch_words[] = {
-	{ "auto", CONFIG_AUTO }, { "on", CONFIG_ON },
-	{ "yes", CONFIG_ON },	 { "true", CONFIG_ON },
-	{ "1", CONFIG_ON },	 { "off", CONFIG_OFF },
-	{ "no", CONFIG_OFF },	 { "false", CONFIG_OFF },
-	{ "0", CONFIG_OFF },	 { NULL, 0 },
-};
-
-static const struct config_word level_words[] = {
-	{ "counts", false },
-	{ "timing", true },
-	{ NULL, 0 },
-};
-
-static const struct config_word dimension_words[] = {
-	{ "process", DIMENSION_PROCESS },
-	{ "op", DIMENSION_OP },
-	{ "port", DIMENSION_PORT },
-	{ "peer", DIMENSION_PEER },
-	{ "pattern", DIMENSION_PATTERN },
-	{ "all", DIMENSION_ALL },
-	{ "none", 0 },
-	{ NULL, 0 },
-};
-
-static const struct config_word op_words[] = {
-	{ "send", 1 << VERNIER__OP__OP_SEND },
-	{ "write", 1 << VERNIER__OP__OP_WRITE },
-	{ "read", 1 << VERNIER__OP__OP_READ },
-	{ "atomic", 1 << VERNIER__OP__OP_ATOMIC },
-	{ "recv", 1 << VERNIER__OP__OP_RECV },
-	{ "collective", 1 << VERNIER__OP__OP_COLLECTIVE },
-	{ "all", ALL_OPS },
-	{ NULL, 0 },
-};
-
-#define KEY(in, key, member, kind, ...)                                                    \
-	{                                                                                  \
-		.section = (in), .name = (key), .offset = offsetof(struct config, member), \
-		.parse = config_parse_##kind, __VA_ARGS__                                  \
-	}
-#define RANGE(kind, from, to) .quantity = text_parse_##kind, .lowest = (from), .highest = (to)
-
-static const struct config_key keys[] = {
-	KEY("daemon", "host", host, host, .highest = "64"),
-	KEY("daemon", "cluster", cluster, text, .highest = "255", .may_be_empty = true),
-	KEY("daemon", "socket", socket, path, .highest = "101"),
-	KEY("daemon", "spool", spool, path, .highest = "3072"),
-	KEY("daemon", "checkpoint_interval", checkpoint_interval_ns, quantity,
-	    RANGE(duration, "1s", "24h")),
-	KEY("daemon", "devices", devices, devices, .list = true),
-	KEY("daemon", "exclude_devices", exclude_devices, devices, .list = true,
-	    .may_be_empty = true),
-
-	KEY("sources", "module", module, switch, .words = switch_words),
-	KEY("sources", "bpf", bpf, switch, .words = switch_words),
-	KEY("sources", "processes", processes, switch, .words = switch_words),
-	KEY("sources", "counters", counters, switch, .words = switch_words),
-	KEY("sources", "attach", attach, flag, .words = flag_words),
-	KEY("sources", "soft_roce", soft_roce, flag, .words = flag_words),
-	KEY("sources", "kernel_users", kernel_users, flag, .words = flag_words),
-	KEY("sources", "ring_size", ring_size_bytes, ring, RANGE(size, "4KiB", "1GiB")),
-	KEY("sources", "counter_interval", counter_interval_ns, quantity,
-	    RANGE(duration, "1s", "24h")),
-
-	KEY("histograms", "level", timing, flag, .words = level_words),
-	KEY("histograms", "dimensions", dimensions, set, .list = true, .words = dimension_words),
-	KEY("histograms", "size_scale", size_buckets, scale, RANGE(number, "0", "4")),
-	KEY("histograms", "size_edges", size_buckets, edges, .list = true,
-	    .quantity = text_parse_size),
-	KEY("histograms", "time_scale", time_buckets, scale, RANGE(number, "0", "4")),
-	KEY("histograms", "time_edges", time_buckets, edges, .list = true,
-	    .quantity = text_parse_duration),
-	KEY("histograms", "max_series", max_series, quantity, RANGE(number, "1", "1048576")),
-
-	KEY("filter", "ops", ops, set, .list = true, .words = op_words),
-	KEY("filter", "min_size", min_size_bytes, quantity, .quantity = text_parse_size),
-	KEY("filter", "max_size", max_size_bytes, limit, .quantity = text_parse_size),
-	KEY("filter", "jobs", jobs, patterns, .list = true),
-	KEY("filter", "exclude_jobs", exclude_jobs, patterns, .list = true, .may_be_empty = true),
-	KEY("filter", "exclude_users", exclude_users, users, .list = true, .may_be_empty = true),
-};
-
-_Static_assert(BUCKETS_MAX_SCALE == 4, "the scales' range is spelt out above");
-
-#define KEYS_END (keys + ARRAY_SIZE(keys))
 
 struct reading {
 	struct config *config;
+	struct places config_places;
+	VECTOR(struct places) pattern_places; /* beside config->pattern_sections */
+
+	/* The open section. */
 	const char *section;
-	unsigned int lines[ARRAY_SIZE(keys)]; /* where each key was set, or 0 */
+	void *settings;
+	struct places *places;
 };
 
-static int section_enter(void *context, const char *name, struct error *error)
+static int pattern_add(struct reading *reading, const char *name, unsigned int line,
+		       struct error *error)
 {
-	struct reading *reading = context;
+	struct config_pattern pattern = { .record = true };
+	struct config *config = reading->config;
+	struct places places = { .section = line };
 
-	for (const struct config_key *key = keys; key < KEYS_END; key++) {
-		if (!strcasecmp(key->section, name)) {
-			reading->section = key->section;
-			return 0;
-		}
-	}
-	for (const struct config_key *key = keys; key < KEYS_END; key++) {
+	if (config->pattern_sections.count == MAX_PATTERN_SECTIONS)
+		return error_set(
+			error, -EINVAL,
+			"more than %d [pattern] sections; cover several names with a \"*\"",
+			MAX_PATTERN_SECTIONS);
+	pattern.name = strdup(name);
+	if (pattern.name && !vector_push(&reading->pattern_places, places) &&
+	    !vector_push(&config->pattern_sections, pattern))
+		return 0;
+	free(pattern.name);
+	return error_no_memory(error);
+}
+
+/* Whether @earlier matches every name that @later does, where that is plain to see. */
+static bool pattern_hides(const char *earlier, const char *later)
+{
+	if (strpbrk(later, "*?[\\") && strpbrk(earlier, "?[\\"))
+		return false;
+	return !fnmatch(earlier, later, 0) && (!strpbrk(later, "[\\") || !strcmp(earlier, "*"));
+}
+
+static int pattern_enter(struct reading *reading, char *name, unsigned int line,
+			 struct error *error)
+{
+	struct config *config = reading->config;
+	int status = config_pattern_name_parse(&name, error);
+	size_t count = config->pattern_sections.count, index = 0;
+
+	if (status)
+		return status;
+	while (index < count && strcmp(config->pattern_sections.items[index].name, name) != 0)
+		index++;
+	for (size_t i = 0; i < index; i++)
+		if (pattern_hides(config->pattern_sections.items[i].name, name))
+			return error_set(error, -EINVAL,
+					 "[pattern %.64s] would never apply, as [pattern %.64s] on "
+					 "line %u matches first; move it above that line",
+					 name, config->pattern_sections.items[i].name,
+					 reading->pattern_places.items[i].section);
+	status = index == count ? pattern_add(reading, name, line, error) : 0;
+	if (status)
+		return status;
+	reading->settings = &config->pattern_sections.items[index];
+	reading->places = &reading->pattern_places.items[index];
+	return 0;
+}
+
+static bool key_is_in(const struct config_key *key, const char *section)
+{
+	return section && !strcasecmp(key->section, section);
+}
+
+static bool pattern_sets(const struct places *places, size_t offset)
+{
+	config_for_each_key(key)
+		if (places->keys[key - config_keys] && key->offset == offset)
+			return true;
+	return false;
+}
+
+/* Last of all, since [histograms] and [library] may stand below a [pattern]. */
+static void pattern_inherit(struct config_pattern *pattern, const struct places *places,
+			    const struct config *config)
+{
+#define INHERIT(member)                                                     \
+	if (!pattern_sets(places, offsetof(struct config_pattern, member))) \
+	pattern->member = config->member
+
+	INHERIT(timing);
+	INHERIT(dimensions);
+	INHERIT(size_buckets);
+	INHERIT(sample_instances);
+	INHERIT(sample_steps);
+	pattern->own_level = pattern_sets(places, offsetof(struct config_pattern, timing));
+}
+
+static int section_refuse(const char *name, struct error *error)
+{
+	if (!strncasecmp(name, CONFIG_PATTERN_SECTION, strlen(CONFIG_PATTERN_SECTION)) ||
+	    text_distance(CONFIG_PATTERN_SECTION, name) <= 2)
+		return error_set(error, -EINVAL,
+				 "unknown section [%s]; did you mean [pattern NAME]?", name);
+	config_for_each_key(key)
 		if (text_distance(key->section, name) <= 2)
 			return error_set(error, -EINVAL, "unknown section [%s]; did you mean [%s]?",
 					 name, key->section);
-	}
 	return error_set(error, -EINVAL, "unknown section [%s]; there are " SECTIONS, name);
 }
 
-/* The key that @name is, or was most likely meant to be, or NULL. */
-static const struct config_key *key_nearest(const char *name)
+static int section_enter(void *context, const char *name, char *argument, unsigned int line,
+			 struct error *error)
+{
+	struct reading *reading = context;
+
+	reading->section = NULL;
+	config_for_each_key(key)
+		if (key_is_in(key, name))
+			reading->section = key->section;
+	if (!reading->section)
+		return section_refuse(name, error);
+	if (!strcmp(reading->section, CONFIG_PATTERN_SECTION))
+		return pattern_enter(reading, argument, line, error);
+	if (*argument)
+		return error_set(error, -EINVAL, "[%s] takes no name; remove \"%.64s\"",
+				 reading->section, argument);
+	reading->settings = reading->config;
+	reading->places = &reading->config_places;
+	return 0;
+}
+
+static const char *key_section_title(const struct config_key *key)
+{
+	return key_is_in(key, CONFIG_PATTERN_SECTION) ? "pattern NAME" : key->section;
+}
+
+/* The key that @name is, or was most likely meant to be, or NULL. @section breaks a tie. */
+static const struct config_key *key_nearest(const char *name, const char *section)
 {
 	const struct config_key *nearest = NULL;
 	size_t fewest = strlen(name) / 3 + 2;
 
-	for (const struct config_key *key = keys; key < KEYS_END; key++) {
+	config_for_each_key(key) {
 		size_t edits = text_distance(key->name, name);
 
 		/* As "ring_size_bytes" or "checkpoint". */
 		if (strlen(name) > 3 &&
 		    (strcasestr(name, key->name) || strcasestr(key->name, name)))
 			edits = min_u64(edits, 2);
-		if (edits < fewest) {
+		if (edits < fewest || (edits == fewest && nearest && key_is_in(key, section) &&
+				       !key_is_in(nearest, section))) {
 			fewest = edits;
 			nearest = key;
 		}
@@ -161,12 +184,12 @@ static int key_check(const struct reading *reading, const struct config_key *key
 			"unknown key \"%s\"; Documentation/configuration.md lists them all", name);
 	if (strcasecmp(key->name, name) != 0)
 		return error_set(error, -EINVAL, "unknown key \"%s\"; did you mean \"%s\" in [%s]?",
-				 name, key->name, key->section);
-	if (!reading->section || strcmp(reading->section, key->section) != 0)
+				 name, key->name, key_section_title(key));
+	if (!key_is_in(key, reading->section))
 		return error_set(error, -EINVAL, "\"%s\" belongs in [%s]; put it below that line",
-				 key->name, key->section);
-	for (const struct config_key *other = keys; other < KEYS_END; other++) {
-		unsigned int line = reading->lines[other - keys];
+				 key->name, key_section_title(key));
+	config_for_each_key(other) {
+		unsigned int line = reading->places->keys[other - config_keys];
 
 		if (line && other == key)
 			return error_set(error, -EINVAL, "\"%s\" is already set on line %u; %s",
@@ -183,9 +206,11 @@ static int key_check(const struct reading *reading, const struct config_key *key
 /* Whether @key, as it is now set, leaves messages out. */
 static bool key_filters_messages(const struct config *config, const struct config_key *key)
 {
+	if (!key_is_in(key, "filter"))
+		return false;
 	switch (key->offset) {
 	case offsetof(struct config, ops):
-		return config->ops != ALL_OPS;
+		return config->ops != CONFIG_ALL_OPS;
 	case offsetof(struct config, min_size_bytes):
 		return config->min_size_bytes;
 	case offsetof(struct config, max_size_bytes):
@@ -213,19 +238,19 @@ static char *setting_format(const struct config_key *key, const char *value)
 static int key_set(void *context, const char *name, char *value, unsigned int line,
 		   struct error *error)
 {
-	const struct config_key *key = key_nearest(name);
 	struct reading *reading = context;
+	const struct config_key *key = key_nearest(name, reading->section);
 	struct config *config = reading->config;
 	int status = key_check(reading, key, name, error);
 	char *setting;
 
 	if (status || !key)
 		return status;
-	reading->lines[key - keys] = line;
+	reading->places->keys[key - config_keys] = line;
 	setting = setting_format(key, value);
 	if (!setting)
 		return error_no_memory(error);
-	status = config_value_set(config, key, value, error);
+	status = config_value_set(reading->settings, key, value, error);
 	if (!status && config->min_size_bytes > config->max_size_bytes)
 		status = error_set(error, -EINVAL,
 				   "min_size is above max_size, so no message would be kept");
@@ -257,8 +282,11 @@ static int config_init(struct config *config, struct error *error)
 		.ring_size_bytes = 1 << 20,
 		.counter_interval_ns = 5 * NS_PER_SECOND,
 		.dimensions = DIMENSION_ALL,
-		.max_series = 65536,
-		.ops = ALL_OPS,
+		.max_series = CONFIG_DEFAULT_MAX_SERIES,
+		.max_segment_bytes = CONFIG_DEFAULT_MAX_SEGMENT_BYTES,
+		.sample_instances = CONFIG_DEFAULT_SAMPLE_INSTANCES,
+		.sample_steps = CONFIG_DEFAULT_SAMPLE_STEPS,
+		.ops = CONFIG_ALL_OPS,
 		.max_size_bytes = UINT64_MAX,
 	};
 	if (config->host && config->cluster && config->socket && config->spool)
@@ -275,6 +303,10 @@ int config_read_file(struct config *config, FILE *file, const char *name, struct
 
 	if (!status)
 		status = ini_file_read(file, name, &ops, &reading, error);
+	for (size_t i = 0; !status && i < reading.pattern_places.count; i++)
+		pattern_inherit(&config->pattern_sections.items[i],
+				&reading.pattern_places.items[i], config);
+	vector_free(&reading.pattern_places);
 	if (status)
 		config_free(config);
 	return status;
@@ -308,14 +340,16 @@ void config_free(struct config *config)
 	config_patterns_free(&config->exclude_jobs);
 	config_patterns_free(&config->message_filters);
 	vector_free(&config->exclude_users);
+	vector_for_each(pattern, &config->pattern_sections)
+		free(pattern->name);
+	vector_free(&config->pattern_sections);
 	*config = (struct config){ 0 };
 }
 
 static bool patterns_match(const config_patterns *patterns, const char *name)
 {
-	/* "4711[3]", an array task of PBS or LSF, is a name although it looks like a pattern. */
 	for (size_t i = 0; i < patterns->count; i++)
-		if (!strcmp(patterns->items[i], name) || !fnmatch(patterns->items[i], name, 0))
+		if (config_name_matches(patterns->items[i], name))
 			return true;
 	return false;
 }
@@ -337,13 +371,4 @@ bool config_wants_job(const struct config *config, const char *id, uint32_t uid)
 		if (config->exclude_users.items[i] == uid)
 			return false;
 	return patterns_select(&config->jobs, &config->exclude_jobs, id);
-}
-
-const char *config_dimension_name(enum config_dimension dimension)
-{
-	const struct config_word *word = dimension_words;
-
-	while (word->name && word->value != dimension)
-		word++;
-	return word->name;
 }

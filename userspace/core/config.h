@@ -3,8 +3,10 @@
 #ifndef CORE_CONFIG_H
 #define CORE_CONFIG_H
 
+#include <fnmatch.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "core/error.h"
 #include "core/histogram.h"
@@ -35,7 +37,7 @@ enum config_dimension {
 typedef VECTOR(char *) config_patterns;
 typedef VECTOR(uint32_t) config_users;
 
-/* A [pattern NAME] section. What it leaves out is as in [histograms]. */
+/* A [pattern NAME] section. What it leaves out is as in [histograms] and [library]. */
 struct config_pattern {
 	char *name; /* a shell pattern; the first section that matches applies */
 	bool record; /* off: its messages count for the pattern around it [on] */
@@ -44,6 +46,7 @@ struct config_pattern {
 	struct buckets size_buckets;
 	uint64_t sample_instances;
 	uint64_t sample_steps;
+	bool own_level; /* the section sets it, so config_set_level() leaves it alone */
 };
 
 /* Members are named as their keys, less the unit. The default is in brackets. */
@@ -105,6 +108,31 @@ void config_free(struct config *config);
 
 bool config_wants_device(const struct config *config, const char *device);
 bool config_wants_job(const struct config *config, const char *id, uint32_t uid);
+
+/* "4711[3]", an array task of PBS or LSF, is a name although it looks like a pattern. */
+static inline bool config_name_matches(const char *pattern, const char *name)
+{
+	return !strcmp(pattern, name) || !fnmatch(pattern, name, 0);
+}
+
+/* The section that applies to the pattern @name, or NULL. */
+static inline const struct config_pattern *config_find_pattern(const struct config *config,
+							       const char *name)
+{
+	for (size_t i = 0; i < config->pattern_sections.count; i++)
+		if (config_name_matches(config->pattern_sections.items[i].name, name))
+			return &config->pattern_sections.items[i];
+	return NULL;
+}
+
+/* Override the level of [histograms], and so of each pattern that has none of its own. */
+static inline void config_set_level(struct config *config, bool timing)
+{
+	config->timing = timing;
+	for (size_t i = 0; i < config->pattern_sections.count; i++)
+		if (!config->pattern_sections.items[i].own_level)
+			config->pattern_sections.items[i].timing = timing;
+}
 
 /* The name of one enum config_dimension. */
 const char *config_dimension_name(enum config_dimension dimension);

@@ -13,6 +13,7 @@
 
 #define QUOTES "\"'"
 #define SEPARATORS ", "
+#define MAX_PATTERN_NAME_BYTES 255
 #define PASSWORD_ENTRY_BYTES 16384
 
 static int quotes_remove(char **value, struct error *error)
@@ -58,8 +59,7 @@ static char *item_next(char **list)
 	return *item ? item : NULL;
 }
 
-int config_value_set(struct config *config, const struct config_key *key, char *value,
-		     struct error *error)
+int config_value_set(void *settings, const struct config_key *key, char *value, struct error *error)
 {
 	int status = key->list ? list_quotes_remove(value, error) : quotes_remove(&value, error);
 
@@ -68,7 +68,7 @@ int config_value_set(struct config *config, const struct config_key *key, char *
 	if (!key->may_be_empty && !value[strspn(value, SEPARATORS)])
 		return error_set(error, -EINVAL,
 				 "no value; give one, or remove the line for the default");
-	return key->parse(key, value, (char *)config + key->offset, error);
+	return key->parse(key, value, (char *)settings + key->offset, error);
 }
 
 int config_parse_text(const struct config_key *key, char *value, void *member, struct error *error)
@@ -303,6 +303,34 @@ int config_parse_patterns(const struct config_key *key, char *value, void *membe
 		status = config_patterns_add(member, strcasecmp(item, "all") ? item : "*", error);
 	}
 	return status;
+}
+
+int config_pattern_name_parse(char **name, struct error *error)
+{
+	bool quoted = **name && strchr(QUOTES, **name);
+	int status = quotes_remove(name, error);
+
+	if (status)
+		return status;
+	if (!**name)
+		return error_set(error, -EINVAL,
+				 "[pattern] needs a name, as in [pattern halo] or [pattern *]");
+	if (strlen(*name) > MAX_PATTERN_NAME_BYTES)
+		return error_set(error, -EINVAL, "a pattern's name has at most %d bytes, not %zu",
+				 MAX_PATTERN_NAME_BYTES, strlen(*name));
+	if (quoted)
+		return 0;
+	if (!strcasecmp(*name, "all"))
+		return error_set(error, -EINVAL,
+				 "write [pattern *] for every pattern, "
+				 "or [pattern \"%s\"] for the one of that name",
+				 *name);
+	if (strpbrk(*name, ",|{}") || strchr("=:!^", **name))
+		return error_set(error, -EINVAL,
+				 "\"%.64s\" is not one name or shell pattern; write a section "
+				 "for each, or put quotes round a name that is spelt so",
+				 *name);
+	return 0;
 }
 
 /* UCX and NCCL spell a port "mlx5_0:1", and rdma spells it "mlx5_0/1". */

@@ -12,7 +12,7 @@ struct config_word {
 
 struct config_key;
 
-/* Store @value, which may be written to, in @member of a struct config. */
+/* Store @value, which may be written to, in @member of a struct config or config_pattern. */
 typedef int config_parser(const struct config_key *key, char *value, void *member,
 			  struct error *error);
 
@@ -20,7 +20,7 @@ struct config_key {
 	const char *section;
 	const char *name;
 	config_parser *parse;
-	size_t offset; /* in struct config */
+	size_t offset; /* in struct config or, for [pattern NAME], in struct config_pattern */
 	bool list; /* quotes go round its items, not round the whole */
 	bool may_be_empty;
 	const struct config_word *words; /* ends with a NULL name */
@@ -39,9 +39,12 @@ config_parser config_parse_scale, config_parse_edges; /* struct buckets */
 config_parser config_parse_patterns, config_parse_devices; /* config_patterns */
 config_parser config_parse_users; /* config_users */
 
-/* Take the quotes off @value and hand it to @key's parser. */
-int config_value_set(struct config *config, const struct config_key *key, char *value,
+/* Take the quotes off @value and hand it to @key's parser, for a member of @settings. */
+int config_value_set(void *settings, const struct config_key *key, char *value,
 		     struct error *error);
+
+/* Take the quotes off the NAME of a [pattern NAME], and check that a pattern can have it. */
+int config_pattern_name_parse(char **name, struct error *error);
 
 int config_patterns_add(config_patterns *patterns, const char *pattern, struct error *error);
 void config_patterns_free(config_patterns *patterns);

@@ -114,16 +114,36 @@ static bool head_parse(struct ini_file *ini, const char *line, size_t length, co
 	return !ini_parse_string(head, name_keep, ini) && ini->name[0];
 }
 
-static int section_parse(struct ini_file *ini, const char *line, struct error *error)
+/* The bracket that closes the one at @line, or NULL. An argument may hold pairs, and quotes. */
+static char *bracket_find(char *line)
 {
-	size_t length = strlen(line);
+	unsigned int depth = 0;
 
+	for (char *at = line; *at; at++) {
+		if (strchr("\"'", *at) && at[-1] == ' ' && strchr(at + 1, *at))
+			at = strchr(at + 1, *at);
+		else if (*at == '[')
+			depth++;
+		else if (*at == ']' && !--depth)
+			return at;
+	}
+	return NULL;
+}
+
+static int section_parse(struct ini_file *ini, char *line, struct error *error)
+{
+	char *close = bracket_find(line), *end = line + 1 + strspn(line + 1, " ");
+
+	end += strcspn(end, " ]");
 	/* inih tells of a section only along with a key, so it gets an empty one. */
-	if (strchr(line, ']') != line + length - 1 || !head_parse(ini, line, length, "\n="))
+	if (!close || close[1] || (*end == ']' && end != close) ||
+	    !head_parse(ini, line, end - line, "]\n="))
 		return error_set(
 			error, -EINVAL,
 			"\"%.64s\" is not a section; write \"[name]\" on a line of its own", line);
-	return ini->ops->section(ini->context, blanks_trim(ini->name), error);
+	*close = '\0';
+	return ini->ops->section(ini->context, blanks_trim(ini->name), blanks_trim(end),
+				 ini->line_number, error);
 }
 
 static int key_parse(struct ini_file *ini, char *line, struct error *error)

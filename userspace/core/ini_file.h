@@ -11,7 +11,9 @@
 
 /* Each returns 0 or a negative errno; the reader puts the place before its message. */
 struct ini_file_ops {
-	int (*section)(void *context, const char *name, struct error *error);
+	/* "[name]" or "[name argument]". @argument is as @value below, and may be empty. */
+	int (*section)(void *context, const char *name, char *argument, unsigned int line,
+		       struct error *error);
 	/* @value is clean UTF-8, less its comment and outer blanks. It may be written to. */
 	int (*key)(void *context, const char *name, char *value, unsigned int line,
 		   struct error *error);

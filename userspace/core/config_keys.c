@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+#include "core/config_keys.h"
+
+#include "core/text.h"
+
+static const struct config_word flag_words[] = {
+	{ "on", true },	 { "yes", true },    { "true", true }, { "1", true }, { "off", false },
+	{ "no", false }, { "false", false }, { "0", false },   { NULL, 0 },
+};
+
+static const struct config_word switch_words[] = {
+	{ "auto", CONFIG_AUTO }, { "on", CONFIG_ON },
+	{ "yes", CONFIG_ON },	 { "true", CONFIG_ON },
+	{ "1", CONFIG_ON },	 { "off", CONFIG_OFF },
+	{ "no", CONFIG_OFF },	 { "false", CONFIG_OFF },
+	{ "0", CONFIG_OFF },	 { NULL, 0 },
+};
+
+static const struct config_word level_words[] = {
+	{ "counts", false },
+	{ "timing", true },
+	{ NULL, 0 },
+};
+
+static const struct config_word dimension_words[] = {
+	{ "process", DIMENSION_PROCESS },
+	{ "op", DIMENSION_OP },
+	{ "port", DIMENSION_PORT },
+	{ "peer", DIMENSION_PEER },
+	{ "pattern", DIMENSION_PATTERN },
+	{ "all", DIMENSION_ALL },
+	{ "none", 0 },
+	{ NULL, 0 },
+};
+
+static const struct config_word op_words[] = {
+	{ "send", 1 << VERNIER__OP__OP_SEND },
+	{ "write", 1 << VERNIER__OP__OP_WRITE },
+	{ "read", 1 << VERNIER__OP__OP_READ },
+	{ "atomic", 1 << VERNIER__OP__OP_ATOMIC },
+	{ "recv", 1 << VERNIER__OP__OP_RECV },
+	{ "collective", 1 << VERNIER__OP__OP_COLLECTIVE },
+	{ "all", CONFIG_ALL_OPS },
+	{ NULL, 0 },
+};
+
+#define KEY(in, key, member, kind, ...)                                                    \
+	{                                                                                  \
+		.section = (in), .name = (key), .offset = offsetof(struct config, member), \
+		.parse = config_parse_##kind, __VA_ARGS__                                  \
+	}
+#define PATTERN_KEY(key, member, kind, ...)                                                      \
+	{                                                                                        \
+		.section = CONFIG_PATTERN_SECTION, .name = (key),                                \
+		.offset = offsetof(struct config_pattern, member), .parse = config_parse_##kind, \
+		__VA_ARGS__                                                                      \
+	}
+#define RANGE(kind, from, to) .quantity = text_parse_##kind, .lowest = (from), .highest = (to)
+
+const struct config_key config_keys[] = {
+	KEY("daemon", "host", host, host, .highest = "64"),
+	KEY("daemon", "cluster", cluster, text, .highest = "255", .may_be_empty = true),
+	KEY("daemon", "socket", socket, path, .highest = "101"),
+	KEY("daemon", "spool", spool, path, .highest = "3072"),
+	KEY("daemon", "checkpoint_interval", checkpoint_interval_ns, quantity,
+	    RANGE(duration, "1s", "24h")),
+	KEY("daemon", "devices", devices, devices, .list = true),
+	KEY("daemon", "exclude_devices", exclude_devices, devices, .list = true,
+	    .may_be_empty = true),
+
+	KEY("sources", "module", module, switch, .words = switch_words),
+	KEY("sources", "bpf", bpf, switch, .words = switch_words),
+	KEY("sources", "processes", processes, switch, .words = switch_words),
+	KEY("sources", "counters", counters, switch, .words = switch_words),
+	KEY("sources", "attach", attach, flag, .words = flag_words),
+	KEY("sources", "soft_roce", soft_roce, flag, .words = flag_words),
+	KEY("sources", "kernel_users", kernel_users, flag, .words = flag_words),
+	KEY("sources", "ring_size", ring_size_bytes, ring, RANGE(size, "4KiB", "1GiB")),
+	KEY("sources", "counter_interval", counter_interval_ns, quantity,
+	    RANGE(duration, "1s", "24h")),
+
+	KEY("histograms", "level", timing, flag, .words = level_words),
+	KEY("histograms", "dimensions", dimensions, set, .list = true, .words = dimension_words),
+	KEY("histograms", "size_scale", size_buckets, scale, RANGE(number, "0", "4")),
+	KEY("histograms", "size_edges", size_buckets, edges, .list = true,
+	    .quantity = text_parse_size),
+	KEY("histograms", "time_scale", time_buckets, scale, RANGE(number, "0", "4")),
+	KEY("histograms", "time_edges", time_buckets, edges, .list = true,
+	    .quantity = text_parse_duration),
+	KEY("histograms", "max_series", max_series, quantity, RANGE(number, "1", "1048576")),
+
+	KEY("library", "max_segment", max_segment_bytes, quantity, RANGE(size, "256KiB", "1GiB")),
+	KEY("library", "sample_instances", sample_instances, quantity, RANGE(number, "0", "1024")),
+	KEY("library", "sample_steps", sample_steps, quantity, RANGE(number, "1", "65536")),
+
+	PATTERN_KEY("record", record, flag, .words = flag_words),
+	PATTERN_KEY("level", timing, flag, .words = level_words),
+	PATTERN_KEY("dimensions", dimensions, set, .list = true, .words = dimension_words),
+	PATTERN_KEY("size_scale", size_buckets, scale, RANGE(number, "0", "4")),
+	PATTERN_KEY("size_edges", size_buckets, edges, .list = true, .quantity = text_parse_size),
+	PATTERN_KEY("sample_instances", sample_instances, quantity, RANGE(number, "0", "1024")),
+	PATTERN_KEY("sample_steps", sample_steps, quantity, RANGE(number, "1", "65536")),
+
+	KEY("filter", "ops", ops, set, .list = true, .words = op_words),
+	KEY("filter", "min_size", min_size_bytes, quantity, .quantity = text_parse_size),
+	KEY("filter", "max_size", max_size_bytes, limit, .quantity = text_parse_size),
+	KEY("filter", "jobs", jobs, patterns, .list = true),
+	KEY("filter", "exclude_jobs", exclude_jobs, patterns, .list = true, .may_be_empty = true),
+	KEY("filter", "exclude_users", exclude_users, users, .list = true, .may_be_empty = true),
+};
+
+_Static_assert(BUCKETS_MAX_SCALE == 4, "the scales' range is spelt out above");
+_Static_assert(ARRAY_SIZE(config_keys) == CONFIG_KEY_COUNT, "count the keys again");
+
+const char *config_dimension_name(enum config_dimension dimension)
+{
+	const struct config_word *word = dimension_words;
+
+	while (word->name && word->value != dimension)
+		word++;
+	return word->name;
+}
