@@ -1,5 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding the functions that the library wraps, and being found in their place. */
+/*
+ * Finding the functions that the library wraps, and being found in their place.
+ *
+ * The library also stands in for dlsym() and dlvsym(). They answer as libc's do, except:
+ *
+ * - Asked on a library's handle for the very function that lookup_next() gives for that name,
+ *   they return the wrapper. Never for a profiling name (PMPI_, pshmem_): whoever asks for one
+ *   may itself be called by the wrapper.
+ * - A wrapper with nothing behind it is not found, so a program that looks for MPI finds none.
+ */
 #ifndef PRELOAD_LOOKUP_H
 #define PRELOAD_LOOKUP_H
 
@@ -7,8 +16,10 @@
 void *lookup_symbol(void *handle, const char *name);
 
 /*
- * What @name would be without this library: the next definition in the search order, or else
- * one in a library that was opened with RTLD_LOCAL. NULL if there is none. Slow.
+ * What @name would be without this library: the next definition in the order of loading, also
+ * in a library that was opened with RTLD_LOCAL. NULL if there is none. Slow.
+ *
+ * That library then stays loaded, so the result may be kept. It leaves no error for dlerror().
  */
 void *lookup_next(const char *name);
 

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The symbols of a loaded object, read without the dynamic linker. Calls nothing, not even
+ * strcmp(): sanitizers and allocators use dlsym() before their own stand-ins for libc work.
+ */
+#ifndef PRELOAD_LOOKUP_ELF_H
+#define PRELOAD_LOOKUP_ELF_H
+
+#include <link.h>
+#include <stdbool.h>
+
+struct loaded_object {
+	ElfW(Addr) base;
+	const ElfW(Dyn) * dynamic; /* or NULL */
+};
+
+/* The object's own definition of @name, in its default version; or NULL. */
+const ElfW(Sym) * loaded_object_find(struct loaded_object object, const char *name);
+
+bool loaded_object_defines_versions(struct loaded_object object);
+
+static inline bool name_starts_with(const char *name, const char *prefix)
+{
+	while (*prefix && *prefix == *name) {
+		prefix++;
+		name++;
+	}
+	return !*prefix;
+}
+
+#endif
