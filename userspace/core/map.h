@@ -54,6 +54,22 @@ static inline uint64_t map_mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
+/* A hash of any bytes, to key a map by something longer than its keys. */
+static inline uint64_t map_hash_bytes(uint64_t hash, const void *data, size_t size)
+{
+	const unsigned char *bytes = data;
+	uint64_t word, tail = 0;
+
+	hash = map_mix(map_mix(0, hash), size);
+	for (; size >= sizeof(word); bytes += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = map_mix(hash, word);
+	}
+	while (size--)
+		tail = tail << 8 | bytes[size];
+	return map_mix(hash, tail);
+}
+
 /* Where the search for a one-word key begins, for prefetching. The map must not be empty. */
 static inline size_t map_word_home(const struct map *map, uint64_t key)
 {
