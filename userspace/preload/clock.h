@@ -3,6 +3,8 @@
 #ifndef PRELOAD_CLOCK_H
 #define PRELOAD_CLOCK_H
 
+#include <stdbool.h>
+
 #include "core/util.h"
 
 /* Nanoseconds for each cycle, times 2^64; 0 where the counter is not used. */

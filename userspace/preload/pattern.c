@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Patterns by name. Each thread remembers those that it has met, and locks only for a new one. */
-#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "preload/lock.h"
@@ -70,25 +69,16 @@ static bool buckets_same(const struct buckets *a, const struct buckets *b)
 static void pattern_configure(struct pattern *pattern)
 {
 	const struct config *config = process_config();
+	const struct config_pattern *section = config_find_pattern(config, pattern->name);
 
-	pattern->recorded = true;
-	pattern->timing = config->timing;
-	pattern->dimensions = config->dimensions;
+	pattern->recorded = !section || section->record;
+	pattern->timing = section ? section->timing : config->timing;
+	pattern->dimensions = section ? section->dimensions : config->dimensions;
+	pattern->sample_instances = section ? section->sample_instances : config->sample_instances;
+	pattern->sample_steps = section ? section->sample_steps : config->sample_steps;
 	pattern->size_buckets = &config->size_buckets;
-	pattern->sample_instances = config->sample_instances;
-	pattern->sample_steps = config->sample_steps;
-	vector_for_each(section, &config->pattern_sections) {
-		if (fnmatch(section->name, pattern->name, 0))
-			continue;
-		pattern->recorded = section->record;
-		pattern->timing = section->timing;
-		pattern->dimensions = section->dimensions;
-		pattern->sample_instances = section->sample_instances;
-		pattern->sample_steps = section->sample_steps;
-		if (!buckets_same(&section->size_buckets, &config->size_buckets))
-			pattern->size_buckets = &section->size_buckets;
-		return;
-	}
+	if (section && !buckets_same(&section->size_buckets, &config->size_buckets))
+		pattern->size_buckets = &section->size_buckets;
 }
 
 static uint32_t pattern_record(const struct pattern *pattern)

@@ -93,8 +93,8 @@ struct message {
 	struct segment_key key; /* with pattern 0 */
 	uint32_t call; /* SEGMENT_CALL(), for the ordered sample */
 	uint64_t bytes;
-	uint64_t start_ns; /* by clock_now_ns(); both 0 where it was not timed */
-	uint64_t end_ns;
+	uint64_t start_ns; /* by clock_now_ns(); 0 where it was not timed */
+	uint64_t end_ns; /* 0 also where recorder_add_duration() will follow */
 	uint64_t block_bytes; /* of a derived datatype with gaps; otherwise both 0 */
 	uint64_t stride_bytes;
 };
