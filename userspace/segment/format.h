@@ -122,6 +122,7 @@ enum segment_type {
 	SEGMENT_FAULT,
 	SEGMENT_PAUSE,
 	SEGMENT_TEXT,
+	SEGMENT_QUEUE_PAIR_SHARE,
 };
 
 struct segment_record {
@@ -330,7 +331,17 @@ struct segment_queue_pair {
 	uint32_t traffic_class;
 	uint32_t udp_source_port;
 	uint64_t destroyed_ns;
-	struct bucket sent;
+	struct bucket sent; /* and received, by the first thread that used it */
+	uint32_t direct; /* its queues were also driven without verbs calls: coverage is partial */
+	uint32_t padding;
+};
+
+/* What a further thread adds to the "sent" of a queue pair. */
+struct segment_queue_pair_share {
+	struct segment_record record;
+	uint32_t queue_pair;
+	uint32_t padding;
+	struct bucket sent; /* changes */
 };
 
 /* The first error of a queue pair. */
