@@ -15,8 +15,8 @@
 struct files_ops {
 	const char *version; /* VERNIER_VERSION: both libraries must be of one build */
 	int (*read_config)(struct config *config, const char *path, struct error *error);
-	/* Write the dump of @copy into segment_output(). */
-	int (*deliver)(const struct segment_copy *copy, struct error *error);
+	/* Write the dump of @copy, as of a job on @cluster, into segment_output(). */
+	int (*deliver)(const struct segment_copy *copy, const char *cluster, struct error *error);
 };
 
 #endif

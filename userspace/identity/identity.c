@@ -2,7 +2,10 @@
 #include "identity/identity.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "identity/identity_parts.h"
 
@@ -34,7 +37,7 @@ static void subject_read(struct subject *subject, const struct vernier_event *ev
 		return;
 	memberships_read(subject, task.pid);
 	task_read_lineage(subject->root, &task, &subject->lineage);
-	subject->environment = task_read_strings(subject->root, &task, "environ");
+	subject->environment = subject->read_strings(subject->root, &task, "environ");
 	/* The pid may have changed hands between those reads. */
 	if (task_read_state(subject->root, task.pid, &again) && again.start_ns != task.start_ns)
 		subject_clear(subject);
@@ -59,21 +62,58 @@ static void describe_process(const struct subject *subject, const struct vernier
 		       sizeof(event->owner_name));
 }
 
+static void subject_identify(struct subject *subject, const struct vernier_event *event,
+			     struct identity *identity)
+{
+	*identity = (struct identity){ 0 };
+	describe_process(subject, event, identity);
+	if (!identity_from_scheduler(subject, identity))
+		identity_from_tree(subject, identity);
+	identity_add_rank(subject, identity);
+	subject_clear(subject);
+}
+
 void identity_resolve(const char *root, const struct vernier_event *event,
 		      struct identity *identity)
 {
-	struct subject subject = { .root = root };
+	struct subject subject = { .root = root, .read_strings = task_read_strings };
 
-	*identity = (struct identity){ 0 };
 	subject_read(&subject, event);
-	describe_process(&subject, event, identity);
 	/* A zombie's cgroup file no longer names all that it was in. */
 	if (event->cgroup_id && (!subject.memberships.count || subject.lineage.tasks[0].ended))
 		memberships_find(&subject, event->cgroup_id);
-	if (!identity_from_scheduler(&subject, identity))
-		identity_from_tree(&subject, identity);
-	identity_add_rank(&subject, identity);
-	subject_clear(&subject);
+	subject_identify(&subject, event, identity);
+}
+
+static struct task_strings environment_copy(void)
+{
+	struct task_strings copy = { 0 };
+	FILE *stream = open_memstream(&copy.text, &copy.length);
+
+	for (char **entry = environ; stream && entry && *entry; entry++)
+		fwrite(*entry, strlen(*entry) + 1, 1, stream);
+	if (stream && fclose(stream))
+		task_strings_free(&copy);
+	return copy;
+}
+
+void identity_of_self(struct identity *identity)
+{
+	struct subject subject = { .root = "", .read_strings = task_load_strings };
+	struct vernier_event event = { .pid = getpid(), .uid = getuid() };
+	char link[16] = "";
+	uint64_t pid;
+
+	/* /proc may be that of an outer namespace, where the process has another number. */
+	if (readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+	    attribute_number(link, INT32_MAX, &pid))
+		event.pid = pid;
+	snprintf(event.owner_name, sizeof(event.owner_name), "%s", program_invocation_short_name);
+	/* /proc has the environment of the start, as the daemon sees it: MPI_Init() adds to it. */
+	subject_read(&subject, &event);
+	if (!subject.environment.text)
+		subject.environment = environment_copy();
+	subject_identify(&subject, &event, identity);
 }
 
 bool job_anchor_alive(const char *root, const struct job_anchor *anchor)

@@ -12,6 +12,9 @@
 /* In an event whose source does not know the user. */
 #define IDENTITY_UID_UNKNOWN UINT32_MAX
 
+/* Names the job where no scheduler does. "vernierctl run" sets it. */
+#define IDENTITY_JOB_VARIABLE "VERNIER_JOB"
+
 /* What a job lasts as long as: a cgroup, or else the process at the root of its tree. */
 struct job_anchor {
 	char cgroup_directory[IDENTITY_PATH_SIZE]; /* absolute, with the root; or empty */
@@ -48,6 +51,9 @@ struct identity {
  */
 void identity_resolve(const char *root, const struct vernier_event *event,
 		      struct identity *identity);
+
+/* What identity_resolve() would say of the calling process. Starts no thread. */
+void identity_of_self(struct identity *identity);
 
 /* A cgroup lives until it is removed; a process, until it is a zombie. */
 bool job_anchor_alive(const char *root, const struct job_anchor *anchor);

@@ -20,6 +20,7 @@ struct membership {
 /* What is known of the process in question. Of one that is gone, at most a cgroup. */
 struct subject {
 	const char *root;
+	task_strings_reader *read_strings;
 	struct task_lineage lineage;
 	struct task_strings environment;
 	VECTOR(struct membership) memberships;
@@ -41,6 +42,9 @@ void identity_from_tree(const struct subject *subject, struct identity *identity
 
 /* identity_rank.c: set the rank and the world, once the job is known. */
 void identity_add_rank(const struct subject *subject, struct identity *identity);
+
+/* A digest that all hosts of the process's launch agree on, if it has several; or 0. */
+uint64_t identity_launch_digest(const struct subject *subject);
 
 /* Mix @text into @hash. Ids are made of it, so it is the same in every run and release. */
 static inline uint64_t identity_hash(uint64_t hash, const char *text)

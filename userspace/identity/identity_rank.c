@@ -7,6 +7,8 @@
 #include "identity/identity_parts.h"
 
 #define WORLD_DRAFT_SIZE 1024
+/* Open MPI 4 draws this at random for each mpirun. It is a secret, so only digests are kept. */
+#define OMPI_KEY_VARIABLE "OMPI_MCA_orte_precondition_transports"
 
 /* Writes to @world, of WORLD_DRAFT_SIZE bytes, if it knows the launch. */
 typedef bool world_finder(const struct subject *subject, const struct identity *identity,
@@ -50,31 +52,51 @@ static bool pmix_world(const struct subject *subject, const struct identity *ide
 	return world_from_variable(subject, "pmix", "PMIX_NAMESPACE", world);
 }
 
+/* Open MPI 4 numbers its launches with 16 bits, which two of one job may share. */
 static bool ompi_world(const struct subject *subject, const struct identity *identity, char *world)
 {
-	return pmix_world(subject, identity, world) ||
-	       world_from_variable(subject, "ompi", "OMPI_MCA_ess_base_jobid", world);
+	const char *key = task_variable(&subject->environment, OMPI_KEY_VARIABLE);
+
+	if (!pmix_world(subject, identity, world) &&
+	    !world_from_variable(subject, "ompi", "OMPI_MCA_ess_base_jobid", world))
+		return false;
+	if (key)
+		snprintf(world + strlen(world), WORLD_DRAFT_SIZE - strlen(world), "-%08x",
+			 (uint32_t)identity_hash(0, key));
+	return true;
 }
 
-/* Hydra names no launch in the environment, but all its proxies report to one address. */
+static const char *option_value(const struct task_strings *arguments, const char *option)
+{
+	const char *argument = NULL;
+
+	while ((argument = task_strings_next(arguments, argument)))
+		if (!strcmp(argument, option))
+			return task_strings_next(arguments, argument);
+	return NULL;
+}
+
+/*
+ * Hydra names no launch in the environment, but all its proxies report to one address.
+ * What MPI_Comm_spawn() starts is a further group there.
+ */
 static bool hydra_world(const struct subject *subject, char *world)
 {
 	const struct task *task = subject->lineage.tasks, *end = task + subject->lineage.count;
 	struct task_strings arguments;
-	const char *argument = NULL;
+	const char *address, *group;
 
 	while (task < end && strcmp(task->name, "hydra_pmi_proxy") != 0)
 		task++;
 	if (task == end)
 		return false;
-	arguments = task_read_strings(subject->root, task, "cmdline");
-	do
-		argument = task_strings_next(&arguments, argument);
-	while (argument && strcmp(argument, "--control-port") != 0);
-	if (argument)
-		argument = task_strings_next(&arguments, argument);
-	if (argument)
-		snprintf(world, WORLD_DRAFT_SIZE, "hydra:%s", argument);
+	arguments = subject->read_strings(subject->root, task, "cmdline");
+	address = option_value(&arguments, "--control-port");
+	group = option_value(&arguments, "--pgid");
+	if (address && group && strcmp(group, "0") != 0)
+		snprintf(world, WORLD_DRAFT_SIZE, "hydra:%s@%s", address, group);
+	else if (address)
+		snprintf(world, WORLD_DRAFT_SIZE, "hydra:%s", address);
 	task_strings_free(&arguments);
 	return world[0];
 }
@@ -111,6 +133,7 @@ static const struct rank_source sources[] = {
 	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", ompi_world },
 	{ "PMIX_RANK", NULL, pmix_world },
 	{ "PMI_RANK", "PMI_SIZE", pmi_world },
+	{ "PMI_ID", NULL, pmi_world },
 	{ "FLUX_TASK_RANK", "FLUX_JOB_SIZE", flux_world },
 	{ "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", slurm_world },
 	{ "SLURM_PROCID", "SLURM_NTASKS", slurm_world },
@@ -154,4 +177,32 @@ void identity_add_rank(const struct subject *subject, struct identity *identity)
 			identity->world_size = size;
 	}
 	world_set(identity, world);
+}
+
+static bool launch_is_wider(const struct task_strings *environment, const char *local_size,
+			    const char *size)
+{
+	uint32_t here, everywhere;
+
+	return task_variable_number(environment, local_size, &here) &&
+	       task_variable_number(environment, size, &everywhere) && here < everywhere;
+}
+
+uint64_t identity_launch_digest(const struct subject *subject)
+{
+	const struct task_strings *environment = &subject->environment;
+	char launch[WORLD_DRAFT_SIZE] = "";
+
+	if (launch_is_wider(environment, "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE")) {
+		if (!world_from_variable(subject, "ompi", OMPI_KEY_VARIABLE, launch))
+			pmix_world(subject, NULL, launch);
+	} else if (launch_is_wider(environment, "MPI_LOCALNRANKS", "PMI_SIZE")) {
+		pmi_world(subject, NULL, launch);
+	} else if (task_variable(environment, "SLURM_STEP_NUM_TASKS")) {
+		/* A container can hide both the step's cgroup and its daemon. */
+		world_from_variable(subject, "slurm", "SLURM_JOB_ID", launch);
+	}
+	/* The worlds that one launcher starts differ only after this. */
+	launch[strcspn(launch, "@")] = '\0';
+	return identity_hash(0, launch);
 }

@@ -31,10 +31,10 @@ struct cgroup_layout {
 };
 
 /* The title of a step's daemon is "slurmstepd: [JOB.STEP]", with more after the step at times. */
-static bool slurm_read_title(const char *root, const struct task *task, struct identity *identity,
-			     bool with_step)
+static bool slurm_read_title(const struct subject *subject, const struct task *task,
+			     struct identity *identity, bool with_step)
 {
-	struct task_strings title = task_read_strings(root, task, "cmdline");
+	struct task_strings title = subject->read_strings(subject->root, task, "cmdline");
 	char job[16], step[16];
 	bool found = title.text &&
 		     sscanf(title.text, "slurmstepd: [%15[0-9].%15[0-9a-z]", job, step) == 2;
@@ -47,7 +47,8 @@ static bool slurm_read_title(const char *root, const struct task *task, struct i
 	return found;
 }
 
-static bool slurm_ask_step(const char *root, const char *step, struct identity *identity)
+static bool slurm_ask_step(const struct subject *subject, const char *step,
+			   struct identity *identity)
 {
 	char pids[256], *rest = pids;
 	struct task task;
@@ -56,8 +57,8 @@ static bool slurm_ask_step(const char *root, const char *step, struct identity *
 	attribute_read(pids, sizeof(pids), "%s/%s/slurm/cgroup.procs",
 		       identity->anchor.cgroup_directory, step);
 	while (attribute_number(strsep(&rest, "\n"), INT32_MAX, &pid))
-		if (task_read(root, pid, &task) && !task.uid &&
-		    slurm_read_title(root, &task, identity, false))
+		if (task_read(subject->root, pid, &task) && !task.uid &&
+		    slurm_read_title(subject, &task, identity, false))
 			return true;
 	return false;
 }
@@ -75,7 +76,7 @@ static void slurm_find_number(const struct subject *subject, struct identity *id
 	       (entry = readdir(directory))) {
 		if (strncmp(entry->d_name, "step_", 5) != 0)
 			continue;
-		found = slurm_ask_step(subject->root, entry->d_name, identity);
+		found = slurm_ask_step(subject, entry->d_name, identity);
 		searched++;
 	}
 	if (directory)
@@ -246,7 +247,7 @@ static bool starter_match(const struct scheduler *scheduler, const struct subjec
 	if (strcmp(starter->name, scheduler->starter) != 0 ||
 	    (scheduler->starter_is_root && starter->uid))
 		return false;
-	if (scheduler != &slurm || !slurm_read_title(subject->root, starter, identity, true)) {
+	if (scheduler != &slurm || !slurm_read_title(subject, starter, identity, true)) {
 		if (!id || (scheduler != &flux && (id[0] < '0' || id[0] > '9')))
 			return false;
 		IDENTITY_SET(identity->job, id);

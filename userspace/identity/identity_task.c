@@ -185,6 +185,16 @@ struct task_strings task_read_strings(const char *root, const struct task *task,
 	return result;
 }
 
+struct task_strings task_load_strings(const char *root, const struct task *task, const char *file)
+{
+	struct task_strings result = { 0 };
+	char path[PATH_MAX];
+
+	attribute_path(path, "%s/proc/%u/%s", root, task->pid, file);
+	result.text = attribute_load(path, STRINGS_LIMIT_BYTES, &result.length);
+	return result;
+}
+
 void task_strings_free(struct task_strings *strings)
 {
 	free(strings->text);

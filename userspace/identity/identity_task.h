@@ -49,6 +49,13 @@ uint64_t task_round_start(uint64_t start_ns);
  * file system can keep locked: the result is empty if it does not come in time.
  */
 struct task_strings task_read_strings(const char *root, const struct task *task, const char *file);
+
+/* The same with no thread and no time limit, for a process that asks about its own kin. */
+struct task_strings task_load_strings(const char *root, const struct task *task, const char *file);
+
+typedef struct task_strings task_strings_reader(const char *root, const struct task *task,
+						const char *file);
+
 void task_strings_free(struct task_strings *strings);
 
 /* The string after @previous: the first for NULL, and NULL after the last. */

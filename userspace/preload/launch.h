@@ -13,6 +13,12 @@ void launch_read_config(struct config *config);
 bool launch_describe(struct segment_launch *launch);
 
 /*
+ * MPI or OpenSHMEM has started with @world_size ranks, and @launch is still as described.
+ * A process that turns out to be alone gets a world of its own.
+ */
+void launch_settle_world(struct segment_launch *launch, uint32_t world_size);
+
+/*
  * Add the output directory and the labels with process_add_text(). Where a daemon @watched
  * the segment, there is an output directory only if the user named one.
  */

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* The variables by which a user, or "vernierctl run", instructs the library. */
+#ifndef FILES_VARIABLES_H
+#define FILES_VARIABLES_H
+
+#define DISABLE_VARIABLE "VERNIER_DISABLE"
+#define LEVEL_VARIABLE "VERNIER_LEVEL"
+#define CONFIG_VARIABLE "VERNIER_CONFIG"
+#define OUTPUT_VARIABLE "VERNIER_OUTPUT"
+/* KEY=VALUE,KEY=VALUE; a backslash takes the next character as it is. */
+#define LABELS_VARIABLE "VERNIER_LABELS"
+
+/* Without OUTPUT_VARIABLE and a daemon: this and the job's id, in the working directory. */
+#define DEFAULT_OUTPUT_PREFIX "vernier-"
+
+#endif
