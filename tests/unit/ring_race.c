@@ -3,15 +3,17 @@
 #include <kselftest_harness.h>
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 #include <vernier/ring.h>
 
 #define WRITERS 3
 #define CAPACITY 64
-#define MESSAGES 50000
+#define DELIVERIES (100 * CAPACITY)
 
 struct lane {
 	pthread_t thread;
 	struct vernier_ring_end writer;
+	uint64_t made;
 	uint64_t dropped;
 	bool finished;
 
@@ -25,14 +27,16 @@ static void *lane_write(void *context)
 {
 	struct lane *lane = context;
 
-	for (uint64_t i = 1; i <= MESSAGES; i++) {
+	/* Until the ring has gone round often, however seldom the reader is scheduled. */
+	while (lane->made - lane->dropped < DELIVERIES) {
 		struct vernier_message *slot = vernier_ring_reserve(&lane->writer);
+		uint64_t i = ++lane->made;
 
 		if (slot) {
 			*slot = (struct vernier_message){ .qp_id = i, .time_ns = ~i };
 			vernier_ring_commit(&lane->writer);
 		} else if (++lane->dropped % 16 == 0) {
-			sched_yield();
+			usleep(1);
 		}
 	}
 	__atomic_store_n(&lane->finished, true, __ATOMIC_RELEASE);
@@ -83,8 +87,7 @@ TEST(made_is_delivered_plus_dropped_and_no_record_is_torn)
 
 	for (struct lane *lane = lanes; lane < lanes + WRITERS; lane++) {
 		pthread_join(lane->thread, NULL);
-		EXPECT_EQ(MESSAGES, lane->delivered + lane->dropped);
-		EXPECT_GT(lane->delivered, CAPACITY);
+		EXPECT_EQ(lane->made, lane->delivered + lane->dropped);
 		EXPECT_EQ(0, lane->spoilt);
 		free(lane->writer.shared);
 	}
