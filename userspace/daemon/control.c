@@ -8,6 +8,7 @@
 #include "daemon/control.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -79,6 +80,11 @@ int control_start(struct control *control, const struct control_ops *ops, void *
 {
 	int status = 0;
 
+	/*
+	 * Workers trim the heap. Under another allocator that is their first call into glibc's,
+	 * whose start is not safe from two threads at once.
+	 */
+	malloc_trim(0);
 	control->service.ops = ops;
 	control->service.context = context;
 	for (size_t i = 0; i < ARRAY_SIZE(control->entrances) && !status; i++)
