@@ -84,16 +84,16 @@ uint32_t process_intern(enum segment_type type, const void *record, size_t bytes
 	return reference;
 }
 
-static uint32_t text_add(struct segment_text head, const void *data, size_t bytes)
+static uint32_t text_add(const struct segment_text *head, const void *data, size_t bytes)
 {
 	int saved_errno = errno;
-	struct segment_text *text = malloc(sizeof(head) + bytes);
+	struct segment_text *text = malloc(sizeof(*head) + bytes);
 	uint32_t reference = 0;
 
 	if (text) {
-		*text = head;
+		*text = *head;
 		memcpy(text->text, data, bytes);
-		reference = process_intern(SEGMENT_TEXT, text, sizeof(head) + bytes);
+		reference = process_intern(SEGMENT_TEXT, text, sizeof(*head) + bytes);
 	}
 	free(text);
 	errno = saved_errno;
@@ -102,12 +102,12 @@ static uint32_t text_add(struct segment_text head, const void *data, size_t byte
 
 void process_add_text(enum segment_text_kind kind, const char *text)
 {
-	text_add((struct segment_text){ .kind = kind }, text, strlen(text) + 1);
+	text_add(&(struct segment_text){ .kind = kind }, text, strlen(text) + 1);
 }
 
 uint32_t process_add_buckets(const struct buckets *buckets)
 {
-	return text_add((struct segment_text){ .kind = SEGMENT_TEXT_BUCKETS }, buckets,
+	return text_add(&(struct segment_text){ .kind = SEGMENT_TEXT_BUCKETS }, buckets,
 			offsetof(struct buckets, edges) + buckets->edge_count * sizeof(uint64_t));
 }
 
@@ -117,7 +117,7 @@ void process_add_blind_spot(Vernier__Layer layer, Vernier__BlindSpotKind kind, c
 				     .layer = layer,
 				     .blind_spot = kind };
 
-	if (text_add(head, detail, strlen(detail) + 1))
+	if (text_add(&head, detail, strlen(detail) + 1))
 		process_keep();
 }
 
