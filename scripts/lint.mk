@@ -6,7 +6,7 @@ TIDY_STAMPS = $(patsubst %,build/tidy/%.ok,$(filter-out kmod/%,$(filter %.c,$(FI
 SCRIPTS = .ci/run $(shell find scripts tests packaging -name '*.sh')
 LINTERS := format-check tidy checkpatch shellcheck layers manpages
 
-.PHONY: format lint lint-inputs typecheck $(LINTERS)
+.PHONY: format lint lint-inputs typecheck source-check module-check $(LINTERS)
 
 format: ## Format the C sources
 	$(Q)clang-format -i $(FILES)
@@ -42,9 +42,13 @@ layers:
 manpages:
 	$(Q)! groff -man -ww -z Documentation/*.[1-8] 2>&1 | grep .
 
-typecheck: $(PROTO).h $(SKELETONS) $(SERIES:%=build/kernels/%/release) ## Check with -Werror, and the module with sparse
+typecheck: source-check module-check ## Check with -Werror, and the module with sparse
+
+source-check: $(PROTO).h $(SKELETONS)
 	$(say) CHECK userspace
 	$(Q)for compiler in $(CC) $(CLANG); do \
 		$$compiler $(ALL_CPPFLAGS) $(ALL_CFLAGS) -Werror -fsyntax-only userspace/*/*.c || exit; \
 	done
+
+module-check: $(SERIES:%=build/kernels/%/release)
 	$(Q)$(MAKE) lab-modules KBUILD_OPTIONS='W=1 C=2 KCFLAGS=-Werror CF=-Wsparse-error'
