@@ -156,6 +156,7 @@ void process_set_rank(uint32_t rank, uint32_t world_size)
 {
 	if (!process_recording())
 		return;
+	launch_settle_world(&process_segment->launch, world_size);
 	process_segment->launch.rank = rank;
 	process_segment->launch.world_size = world_size;
 	__atomic_fetch_or(&process_segment->flags, SEGMENT_RANK_KNOWN | SEGMENT_INITIALIZED,
