@@ -30,8 +30,8 @@ enum vernier_histogram {
 	VERNIER_INSTANCE_BYTES = 4,
 	VERNIER_PARTNERS = 5,
 	VERNIER_FAN_IN = 6,
-	/* Of the messages in a pattern. */
-	VERNIER_RANK_DISTANCES = 7,
+	VERNIER_RANK_DISTANCES = 7, /* a value for each partner of an instance */
+	/* A value for each message of a pattern whose data has gaps. */
 	VERNIER_BLOCK_BYTES = 8,
 	VERNIER_STRIDE_BYTES = 9
 };

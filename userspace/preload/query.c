@@ -75,6 +75,9 @@ static int record_add(struct answer *answer, const struct segment_record *record
 	case SEGMENT_THREAD:
 		selection_note_thread(&answer->selection, (const void *)record);
 		return 0;
+	case SEGMENT_TEXT:
+		selection_note_text(&answer->selection, (const void *)record);
+		return 0;
 	default:
 		return 0;
 	}

@@ -218,3 +218,11 @@ void selection_note_thread(struct selection *selection, const struct segment_thr
 				    __ATOMIC_RELAXED))
 			selection->partial = true;
 }
+
+/* A blind spot of no layer is a limit on patterns. */
+void selection_note_text(struct selection *selection, const struct segment_text *text)
+{
+	if (text->kind == SEGMENT_TEXT_BLIND_SPOT &&
+	    (text->layer ? text->layer == selection->query.layer : !!selection->query.pattern))
+		selection->partial = true;
+}

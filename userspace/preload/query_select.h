@@ -23,4 +23,7 @@ bool selection_takes(struct selection *selection, const struct segment_record *o
 /* Set "partial" if @thread had no room for messages that may belong to the answer. */
 void selection_note_thread(struct selection *selection, const struct segment_thread *thread);
 
+/* The same if @text is a blind spot that bears on the answer. */
+void selection_note_text(struct selection *selection, const struct segment_text *text);
+
 #endif
