@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The programs, the BPF skeletons and the module.
 
-PACKAGES := libprotobuf-c libzstd inih json-c libbpf libelf libnl-3.0 libnl-genl-3.0 libsystemd
+PACKAGES := libprotobuf-c libzstd inih json-c libbpf libelf libdw libnl-3.0 libnl-genl-3.0 libsystemd
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter $(if $(WERROR),-Werror)
 # Expanded late: "make check" may have to install pkg-config and the libraries first.

@@ -6,7 +6,7 @@ set -euo pipefail
 
 declare -A groups=(
 	[build]="gcc libc6-dev make pkgconf clang bpftool protobuf-c-compiler libprotobuf-c-dev libzstd-dev
-		libinih-dev libjson-c-dev libbpf-dev libelf-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
+		libinih-dev libjson-c-dev libbpf-dev libelf-dev libdw-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
 		libibverbs-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd pahole iproute2 procps jq ethtool
 		ibverbs-utils ibverbs-providers librdmacm-dev rdmacm-utils perftest openmpi-bin lammps
