@@ -5,6 +5,7 @@
 
 #include "core/map.h"
 #include "preload/query_select.h"
+#include "segment/walk.h"
 
 /* A range of values, or one rank, and what fell into it. */
 struct span {
@@ -83,24 +84,15 @@ static int record_add(struct answer *answer, const struct segment_record *record
 	}
 }
 
-/* A writer raises "used_bytes" only past what is filled in, with all that it refers to. */
-static int segment_walk(struct answer *answer)
+/* A writer publishes a record only after all that it refers to, so references need no check. */
+static int records_add(struct answer *answer)
 {
-	uint32_t end = __atomic_load_n(&process_segment->used_bytes, __ATOMIC_ACQUIRE);
+	uint32_t bytes = __atomic_load_n(&process_segment->used_bytes, __ATOMIC_ACQUIRE);
+	struct segment_walk walk = segment_walk_begin(process_segment, bytes);
 	int status = 0;
 
-	for (uint32_t start = process_segment->header_bytes; !status && start < end;) {
-		const struct segment_area *area = process_record(start);
-		uint32_t used = __atomic_load_n(&area->used_bytes, __ATOMIC_ACQUIRE);
-
-		for (uint32_t at = sizeof(*area); !status && at < used;) {
-			const struct segment_record *record = process_record(start + at);
-
-			status = record_add(answer, record);
-			at += record->bytes;
-		}
-		start += area->bytes;
-	}
+	while (!status && segment_walk_next(&walk))
+		status = record_add(answer, walk.record);
 	return status;
 }
 
@@ -147,7 +139,7 @@ static int answer_find(struct answer *answer, const struct vernier_query *query)
 		return VERNIER_INACTIVE;
 	status = selection_init(selection, query, answer->of_peers);
 	if (!status)
-		status = segment_walk(answer);
+		status = records_add(answer);
 	if (status)
 		return status;
 	if (__atomic_load_n(&process_segment->dropped, __ATOMIC_RELAXED))
