@@ -1,19 +1,25 @@
 # SPDX-License-Identifier: MIT
 # The programs, the BPF skeletons and the module.
 
-PACKAGES := libprotobuf-c libzstd inih json-c libbpf libelf libdw libnl-3.0 libnl-genl-3.0 libsystemd
+# pkg-config gives nothing if one package is missing, so the library's goals name only their own.
+LIBRARY_GOALS := library install-library uninstall-library
+PACKAGES := libprotobuf-c libzstd inih json-c libelf
+ifneq ($(filter-out $(LIBRARY_GOALS) clean,$(or $(MAKECMDGOALS),all)),)
+PACKAGES += libbpf libdw libnl-3.0 libnl-genl-3.0 libsystemd
+endif
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter $(if $(WERROR),-Werror)
 # Expanded late: "make check" may have to install pkg-config and the libraries first.
 ALL_CPPFLAGS = -D_GNU_SOURCE -DVERNIER_VERSION='"$(VERSION)"' -Iinclude -Iuserspace \
-	-isystem build/generated \
+	-DVERNIER_MULTIARCH='"$(MULTIARCH)"' -isystem build/generated \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(CFLAGS)
 ALL_LDLIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm $(LDLIBS)
 
 BPF_ARCH := $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(patsubst ppc64%,powerpc,$(shell uname -m))))
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch) -fdebug-prefix-map=$(CURDIR)=. \
+	-idirafter /usr/include/$(MULTIARCH) -fdebug-prefix-map=$(CURDIR)=. \
 	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 
 PROTO := build/generated/core/vernier.pb-c
@@ -51,7 +57,7 @@ $(eval $(call flavour,obj,$$(CC),))
 
 .PHONY: all module
 
-all: $(PROGRAMS) ## Build vernierd and vernierctl in build/bin
+all: $(PROGRAMS) ## Build the programs in build/bin and the libraries in build/lib
 
 build/bin/vernierd: build/obj/userspace/daemon/main.o $(call archives,obj,daemon segment identity core)
 	$(call link,$(CC))

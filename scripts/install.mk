@@ -3,6 +3,8 @@
 
 BINDIR ?= $(PREFIX)/bin
 SBINDIR ?= $(PREFIX)/sbin
+# vernierctl looks for the libraries from BINDIR: in ../lib, ../lib64 and ../lib/$(MULTIARCH).
+LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/vernier
@@ -14,18 +16,25 @@ DEPMOD ?= $(or $(shell command -v depmod),/sbin/depmod)
 SITE_CONFIG := /etc/vernier/vernier.conf
 # The module's interface; include/vernier/bpf_*.h is private to the programs.
 PUBLIC_HEADERS := $(filter-out include/vernier/bpf_%,$(wildcard include/vernier/*.h))
-MAN_PAGES := $(wildcard Documentation/*.[1-8])
+MAN_PAGES := $(filter-out %/vernierctl.1,$(wildcard Documentation/*.[1-8]))
+PKG_CONFIG_TARGET = $(LIBDIR)/pkgconfig/vernier.pc
 MODULE_TARGET = /lib/modules/$(KERNEL_RELEASE)/extra/vernier.ko
 
-# $(call each_installed,FUNCTION): call it with the mode, source and target of every plain file.
+# $(call each_installed,FUNCTION): call it with the mode, source and target of every plain file
+# beyond those of each_library_file.
 each_installed = \
 	$(call $(1),755,build/bin/vernierd,$(SBINDIR)/vernierd) \
-	$(call $(1),755,build/bin/vernierctl,$(BINDIR)/vernierctl) \
 	$(call $(1),644,packaging/vernier.conf,$(DOCDIR)/vernier.conf) \
 	$(foreach header,$(PUBLIC_HEADERS), \
 		$(call $(1),644,$(header),$(INCLUDEDIR)/$(header:include/%=%))) \
 	$(foreach page,$(MAN_PAGES), \
 		$(call $(1),644,$(page),$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(notdir $(page))))
+
+each_library_file = \
+	$(call $(1),755,build/bin/vernierctl,$(BINDIR)/vernierctl) \
+	$(foreach library,$(LIBRARIES),$(call $(1),755,$(library),$(LIBDIR)/$(notdir $(library)))) \
+	$(foreach name,vernier.h vernier.f90,$(call $(1),644,include/$(name),$(INCLUDEDIR)/$(name))) \
+	$(call $(1),644,Documentation/vernierctl.1,$(MANDIR)/man1/vernierctl.1)
 
 define install_file
 $(say) INSTALL "$(DESTDIR)$(3)"
@@ -33,14 +42,28 @@ $(Q)$(INSTALL) -D -m $(1) $(2) "$(DESTDIR)$(3)"
 
 endef
 
+# For sed to put into a pkg-config file, where a space needs a backslash.
+pkg_config_path = $(subst $() ,\\ ,$(1))
+
 define remove_file
 $(Q)rm -f "$(DESTDIR)$(3)"
 
 endef
 
-.PHONY: install uninstall install-module uninstall-module
+.PHONY: install uninstall install-module uninstall-module install-library uninstall-library
 
-install: $(PROGRAMS) ## Install the programs, headers, manual and unit under DESTDIR and PREFIX
+install-library: library ## Install only the libraries, vernierctl, vernier.h and their manual
+	$(call each_library_file,install_file)
+	$(say) INSTALL "$(DESTDIR)$(PKG_CONFIG_TARGET)"
+	$(Q)sed $(foreach name,PREFIX INCLUDEDIR LIBDIR,-e 's|@$(name)@|$(call pkg_config_path,$($(name)))|') \
+		-e 's|@VERSION@|$(VERSION)|' packaging/vernier.pc.in | \
+		$(INSTALL) -D -m 644 /dev/stdin "$(DESTDIR)$(PKG_CONFIG_TARGET)"
+
+uninstall-library: ## Remove what "install-library" made
+	$(call each_library_file,remove_file)
+	$(call remove_file,,,$(PKG_CONFIG_TARGET))
+
+install: $(PROGRAMS) install-library ## Install all but the module under DESTDIR and PREFIX
 	$(call each_installed,install_file)
 	$(say) INSTALL "$(DESTDIR)$(UNITDIR)/vernierd.service"
 	$(Q)sed 's|@SBINDIR@|$(SBINDIR)|g' packaging/vernierd.service.in | \
@@ -52,7 +75,7 @@ install: $(PROGRAMS) ## Install the programs, headers, manual and unit under DES
 		echo "Left out $$config; the defaults apply without it"; \
 	fi
 
-uninstall: ## Remove what "install" made, but keep an edited configuration and the spool
+uninstall: uninstall-library ## Remove what "install" made, but keep an edited configuration and the spool
 	$(Q)if cmp -s "$(DESTDIR)$(DOCDIR)/vernier.conf" "$(DESTDIR)$(SITE_CONFIG)"; then \
 		rm -f "$(DESTDIR)$(SITE_CONFIG)"; \
 	fi

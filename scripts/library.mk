@@ -24,4 +24,8 @@ build/lib/libvernier-files.so: $(call objects,pic,files) $(call archives,pic,seg
 		userspace/files/exports.map
 	$(call link_library,files,$(ALL_LDLIBS))
 
+.PHONY: library
+
 all: $(LIBRARIES)
+
+library: $(LIBRARIES) build/bin/vernierctl ## Build only the libraries and vernierctl

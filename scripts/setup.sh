@@ -1,12 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# setup.sh build|lab|lint...: install the Debian packages of those groups that are missing.
+# setup.sh library|build|lab|lint...: install the Debian packages of those groups that are missing.
 # None is a kernel, and no service is started.
 set -euo pipefail
 
+library="gcc libc6-dev make pkgconf protobuf-c-compiler libprotobuf-c-dev libzstd-dev libinih-dev
+	libjson-c-dev libelf-dev"
 declare -A groups=(
-	[build]="gcc libc6-dev make pkgconf clang bpftool protobuf-c-compiler libprotobuf-c-dev libzstd-dev
-		libinih-dev libjson-c-dev libbpf-dev libelf-dev libdw-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
+	[library]=$library
+	[build]="$library clang bpftool libbpf-dev libdw-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
 		libibverbs-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd pahole iproute2 procps jq ethtool
 		ibverbs-utils ibverbs-providers librdmacm-dev rdmacm-utils perftest openmpi-bin lammps

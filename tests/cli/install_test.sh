@@ -13,6 +13,7 @@ unit=$prefix/lib/systemd/system/vernierd.service
 # The programs are taken as they are: other tests are running them.
 staged() {
 	env -u MAKEFLAGS make -s -o build/bin/vernierd -o build/bin/vernierctl -o module \
+		-o build/lib/libvernier.so -o build/lib/libvernier-files.so \
 		DESTDIR="$stage" PREFIX=/opt/v "$@"
 }
 files() { find "$stage" ! -type d -printf '%P\n'; }
