@@ -11,7 +11,7 @@ declare -A may_use=(
 	[preload]="preload files segment identity core"
 	[files]="files segment core"
 	[daemon]="daemon analysis segment identity core"
-	[ctl]="ctl analysis segment identity core"
+	[ctl]="ctl analysis files segment identity core"
 )
 
 status=0

@@ -23,6 +23,8 @@ struct command {
 	const char *description; /* whole lines, each with its newline; may be NULL */
 	const char *example; /* a command line, or several with newlines between */
 	const struct command_option *options[OPTIONS_MAX]; /* --help is implied */
+	/* Its operands are a program, which keeps standard output and each signal's disposition. */
+	bool wraps_program;
 
 	/*
 	 * Returns COMMAND_FINE, COMMAND_FOUND, or a negative errno with @error set,
@@ -38,6 +40,7 @@ void command_message(const char *format, ...) PRINTF_LIKE(1, 2);
 void command_help(const struct command *command, FILE *stream);
 
 extern const struct command command_attach;
+extern const struct command command_collect;
 extern const struct command command_detach;
 extern const struct command command_doctor;
 extern const struct command command_fault_list;
@@ -46,6 +49,7 @@ extern const struct command command_job_list;
 extern const struct command command_job_show;
 extern const struct command command_merge;
 extern const struct command command_reload;
+extern const struct command command_run;
 extern const struct command command_show;
 extern const struct command command_start;
 extern const struct command command_status;

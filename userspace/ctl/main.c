@@ -13,13 +13,10 @@
 #define DEFAULT_WIDTH 100
 
 static const struct command *const commands[] = {
-	&command_start,	     &command_stop,
-	&command_reload,     &command_status,
-	&command_doctor,     &command_job_list,
-	&command_job_show,   &command_job_dump,
-	&command_fault_list, &command_attach,
-	&command_detach,     &command_show,
-	&command_merge,	     NULL,
+	&command_run,	   &command_collect,  &command_start,	   &command_stop,
+	&command_reload,   &command_status,   &command_doctor,	   &command_job_list,
+	&command_job_show, &command_job_dump, &command_fault_list, &command_attach,
+	&command_detach,   &command_show,     &command_merge,	   NULL,
 };
 
 /* The verb of @command, "" where it has none, or NULL where its object is not @object. */
@@ -62,15 +59,15 @@ static bool word_is_help(const char *word)
 static void printer_fit_terminal(struct printer *printer)
 {
 	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
+	int fd = fileno(printer->stream);
 	struct winsize size;
 
-	printer->colour = isatty(STDOUT_FILENO) && terminal && strcmp(terminal, "dumb") != 0 &&
+	printer->colour = isatty(fd) && terminal && strcmp(terminal, "dumb") != 0 &&
 			  !(no_colour && *no_colour);
 	/* Lines in a pipe stay whole, for grep. */
-	if (isatty(STDOUT_FILENO))
-		printer->width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_col ?
-					 DEFAULT_WIDTH :
-					 size.ws_col;
+	if (isatty(fd))
+		printer->width = ioctl(fd, TIOCGWINSZ, &size) || !size.ws_col ? DEFAULT_WIDTH :
+										size.ws_col;
 }
 
 static int printer_prepare(struct printer *printer, const struct arguments *arguments,
@@ -102,14 +99,20 @@ static int operands_check(const struct command *command, const struct arguments 
 	return 0;
 }
 
-static int command_run(const struct command *command, int argc, char **argv)
+static int command_execute(const struct command *command, int argc, char **argv)
 {
-	struct printer printer = { .stream = stdout };
+	struct printer printer = { .stream = command->wraps_program ? stderr : stdout };
 	struct error error = { "" };
 	struct arguments arguments;
 	int status, finished;
 
-	status = arguments_parse(&arguments, command->options, argc, argv, &error);
+	if (command->wraps_program) {
+		status = arguments_parse_leading(&arguments, command->options, argc, argv, &error);
+	} else {
+		/* A file size limit is then an error like a full disk, and leaves no temporary file. */
+		signal(SIGXFSZ, SIG_IGN);
+		status = arguments_parse(&arguments, command->options, argc, argv, &error);
+	}
 	if (arguments.help) {
 		command_help(command, stdout);
 		return COMMAND_FINE;
@@ -153,9 +156,9 @@ static int command_dispatch(int argc, char **argv)
 		const char *verb = command_verb(command, argv[0]);
 
 		if (verb && !*verb)
-			return command_run(command, argc - 1, argv + 1);
+			return command_execute(command, argc - 1, argv + 1);
 		if (verb && argc > 1 && !strcmp(verb, argv[1]))
-			return command_run(command, argc - 2, argv + 2);
+			return command_execute(command, argc - 2, argv + 2);
 		object_known |= verb != NULL;
 	}
 	if (!object_known) {
@@ -177,8 +180,6 @@ int main(int argc, char **argv)
 	/* The character set alone: numbers and JSON read the same everywhere. */
 	setlocale(LC_CTYPE, "");
 	tzset();
-	/* A file size limit is then an error like a full disk, and leaves no temporary file. */
-	signal(SIGXFSZ, SIG_IGN);
 	if (argc < 2) {
 		usage(stderr, NULL);
 		return COMMAND_FAILED;

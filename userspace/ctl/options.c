@@ -41,6 +41,20 @@ static bool option_matches(const struct command_option *option, const char *word
 	return !*word || *value;
 }
 
+static bool option_repeats(const struct command_option *option)
+{
+	return option->value && strstr(option->value, "...");
+}
+
+static int arguments_repeat(struct arguments *arguments, size_t index, struct error *error)
+{
+	if (arguments->repeated_count == OPTION_REPEATS_MAX)
+		return error_set(error, -EINVAL, "--%s is given more than %d times",
+				 arguments->options[index]->name, OPTION_REPEATS_MAX);
+	arguments->repeated[arguments->repeated_count++] = arguments->values[index];
+	return 0;
+}
+
 /* Returns how many words it took beyond @word: 0, or 1 for @next. */
 static int arguments_take(struct arguments *arguments, const char *word, const char *next,
 			  struct error *error)
@@ -56,7 +70,7 @@ static int arguments_take(struct arguments *arguments, const char *word, const c
 
 		if (!option_matches(option, word, &value))
 			continue;
-		if (arguments->values[i])
+		if (arguments->values[i] && !option_repeats(option))
 			return error_set(error, -EINVAL, "--%s is given twice", option->name);
 		if (!option->value && value)
 			return error_set(error, -EINVAL, "--%s takes no value", option->name);
@@ -64,22 +78,24 @@ static int arguments_take(struct arguments *arguments, const char *word, const c
 		if (option->value && (!arguments->values[i] || !*arguments->values[i]))
 			return error_set(error, -EINVAL, "--%s needs a value: %s", option->name,
 					 option->value);
+		if (option_repeats(option) && arguments_repeat(arguments, i, error))
+			return -EINVAL;
 		return option->value && !value;
 	}
 	return error_set(error, -EINVAL, "unknown option \"%s\"", word);
 }
 
-int arguments_parse(struct arguments *arguments, const struct command_option *const *options,
-		    int argc, char **argv, struct error *error)
+static int arguments_scan(struct arguments *arguments, int argc, bool mixed, struct error *error)
 {
+	char **argv = arguments->operands;
 	bool options_ended = false;
 
-	*arguments = (struct arguments){ .operands = argv, .options = options };
 	for (int i = 0; i < argc; i++) {
 		int taken;
 
 		if (options_ended || argv[i][0] != '-' || !argv[i][1]) {
 			argv[arguments->operand_count++] = argv[i];
+			options_ended |= !mixed;
 			continue;
 		}
 		options_ended = !strcmp(argv[i], "--");
@@ -92,6 +108,25 @@ int arguments_parse(struct arguments *arguments, const struct command_option *co
 		i += taken;
 	}
 	return 0;
+}
+
+int arguments_parse(struct arguments *arguments, const struct command_option *const *options,
+		    int argc, char **argv, struct error *error)
+{
+	*arguments = (struct arguments){ .operands = argv, .options = options };
+	return arguments_scan(arguments, argc, true, error);
+}
+
+int arguments_parse_leading(struct arguments *arguments,
+			    const struct command_option *const *options, int argc, char **argv,
+			    struct error *error)
+{
+	int status;
+
+	*arguments = (struct arguments){ .operands = argv, .options = options };
+	status = arguments_scan(arguments, argc, false, error);
+	argv[arguments->operand_count] = NULL;
+	return status;
 }
 
 const char *arguments_value(const struct arguments *arguments, const struct command_option *option)

@@ -8,11 +8,12 @@
 #include "core/error.h"
 
 #define OPTIONS_MAX 16
+#define OPTION_REPEATS_MAX 64
 
 struct command_option {
 	const char *name; /* without the dashes */
 	char letter; /* or 0 */
-	const char *value; /* as --help spells it; NULL for a switch */
+	const char *value; /* as --help spells it; NULL for a switch; ends in "..." if it repeats */
 	const char *help;
 };
 
@@ -28,6 +29,8 @@ struct arguments {
 	size_t operand_count;
 	const struct command_option *const *options;
 	const char *values[OPTIONS_MAX];
+	const char *repeated[OPTION_REPEATS_MAX]; /* each value of the one option that repeats */
+	size_t repeated_count;
 	bool help;
 };
 
@@ -38,6 +41,11 @@ struct arguments {
  */
 int arguments_parse(struct arguments *arguments, const struct command_option *const *options,
 		    int argc, char **argv, struct error *error);
+
+/* The same where the operands are a command line: the first ends the options, NULL the rest. */
+int arguments_parse_leading(struct arguments *arguments,
+			    const struct command_option *const *options, int argc, char **argv,
+			    struct error *error);
 
 /* The value of @option, "" for a switch, or NULL where it was not given. */
 const char *arguments_value(const struct arguments *arguments, const struct command_option *option);

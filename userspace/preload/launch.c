@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,9 +17,7 @@
 #include "files/variables.h"
 #include "identity/identity.h"
 #include "preload/process.h"
-
-#define LABELS_MAX 64
-#define LABEL_MAX_BYTES 1024
+#include "segment/output.h"
 
 #define LAUNCH_SET(field, text) attribute_copy(field, sizeof(field), text, SIZE_MAX)
 
@@ -26,13 +25,17 @@
 static char configured_host[SEGMENT_ID_SIZE];
 static char configured_cluster[256];
 static char described_job[SEGMENT_ID_SIZE];
-static bool has_output;
+static char *output;
+static char *pending_marker;
 
 /* NULL where it is unset or empty, and in a program with more rights than its user. */
 static const char *variable(const char *name)
 {
 	const char *value = secure_getenv(name);
+	char forwarded[32];
 
+	snprintf(forwarded, sizeof(forwarded), FORWARDED_PREFIX "%s", name);
+	value = value ?: secure_getenv(forwarded);
 	return value && *value ? value : NULL;
 }
 
@@ -44,7 +47,7 @@ static const struct files_ops *files_load(struct error *error)
 	Dl_info info;
 
 	/* The loader made the origin absolute before the program could change its directory. */
-	if (dladdr1(&has_output, &info, &self, RTLD_DL_LINKMAP))
+	if (dladdr1(&output, &info, &self, RTLD_DL_LINKMAP))
 		dlinfo(self, RTLD_DI_ORIGIN, origin);
 	attribute_path(path, "%s%s" FILES_LIBRARY, origin, origin[0] ? "/" : "");
 	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -135,6 +138,22 @@ bool launch_describe(struct segment_launch *launch)
 	return identity.rank_known;
 }
 
+/* Most output directories have no place for the marker, and then it is not wanted. */
+static void launch_mark_pending(const struct segment_launch *launch)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	if (!output || pending_marker)
+		return;
+	output_marker_path(path, output, launch->host, launch->pid);
+	fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return;
+	close(fd);
+	pending_marker = strdup(path);
+}
+
 void launch_settle_world(struct segment_launch *launch, uint32_t world_size)
 {
 	/* Slurm calls a batch script rank 0, and with it every program that the script runs. */
@@ -144,6 +163,7 @@ void launch_settle_world(struct segment_launch *launch, uint32_t world_size)
 	if (world_size == 1 && (launch->world_size != 1 || !launch->world[0] || scripted))
 		snprintf(launch->world, sizeof(launch->world), "single:%.64s:%u:%llx", launch->host,
 			 launch->pid, (unsigned long long)(launch->start_ns / NS_PER_SECOND));
+	launch_mark_pending(launch);
 }
 
 static void launch_add_output(bool watched)
@@ -171,7 +191,7 @@ static void launch_add_output(bool watched)
 	if (!named)
 		mkdir(path, 0700);
 	process_add_text(SEGMENT_TEXT_OUTPUT, path);
-	has_output = true;
+	output = strdup(path);
 }
 
 /* Copy the label at @text into @label, or leave that empty if it is too long. Returns the rest. */
@@ -217,10 +237,14 @@ static bool dump_deliver(const struct segment_copy *copy)
 	struct error error;
 	const struct files_ops *files = files_load(&error);
 
-	if (files && !files->deliver(copy, configured_cluster, &error))
-		return true;
-	process_warn("%s; the counts stay on this host for \"vernierctl collect\"", error.text);
-	return false;
+	if (!files || files->deliver(copy, configured_cluster, &error)) {
+		process_warn("%s; the counts stay on this host for \"vernierctl collect\"",
+			     error.text);
+		return false;
+	}
+	if (pending_marker)
+		unlink(pending_marker);
+	return true;
 }
 
 bool launch_deliver(const struct segment_copy *copy)
@@ -229,7 +253,7 @@ bool launch_deliver(const struct segment_copy *copy)
 	sigset_t ours, before, pending;
 	bool delivered;
 
-	if (!has_output)
+	if (!segment_output(copy))
 		return false;
 	/* Such a signal goes to the thread that wrote, so it can be held back and taken away. */
 	sigemptyset(&ours);

@@ -14,7 +14,8 @@ bool launch_describe(struct segment_launch *launch);
 
 /*
  * MPI or OpenSHMEM has started with @world_size ranks, and @launch is still as described.
- * A process that turns out to be alone gets a world of its own.
+ * A process that turns out to be alone gets a world of its own. The output directory learns
+ * that a dump is due.
  */
 void launch_settle_world(struct segment_launch *launch, uint32_t world_size);
 
