@@ -10,7 +10,7 @@ declare -A groups=(
 	[library]=$library
 	[build]="$library clang bpftool libbpf-dev libdw-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
 		libibverbs-dev"
-	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd pahole iproute2 procps jq ethtool
+	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd pahole iproute2 procps jq gojq ethtool
 		ibverbs-utils ibverbs-providers librdmacm-dev rdmacm-utils perftest openmpi-bin lammps
 		lammps-examples libclang-rt-dev libopenmpi-dev mpich libmpich-dev gfortran hpcc python3-mpi4py
 		libcoarrays-openmpi-dev libcoarrays-mpich-dev valgrind"

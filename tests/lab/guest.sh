@@ -41,10 +41,11 @@ flock -n 9 || { echo "guest.sh: waiting for another guest to end" >&2; flock 9; 
 share() { echo "local,path=${2//,/,,},mount_tag=$1,security_model=none,multidevs=remap${3:+,$3}"; }
 rm -f "$out/exit"
 # thread=single: with a thread per CPU, QEMU 7.2 crashes the guest when a kprobe patches kernel text.
+# norandmaps: the emulator translates a library anew for each address that it is loaded at.
 timeout --foreground "${LAB_TIMEOUT:-300}" qemu-system-x86_64 -accel tcg,thread=single -cpu qemu64 \
 	-smp 2 -m 3072 -nic none -nodefaults -display none -serial stdio -no-reboot \
 	-kernel "$kernel/vmlinuz" -initrd "$stage/initrd" \
-	-append "console=ttyS0 quiet loglevel=3 panic=-1 mitigations=off tsc=reliable ${LAB_APPEND-}" \
+	-append "console=ttyS0 quiet loglevel=3 panic=-1 mitigations=off tsc=reliable norandmaps ${LAB_APPEND-}" \
 	-virtfs "$(share root / readonly=on)" -virtfs "$(share checkout "$top" readonly=on)" \
 	-virtfs "$(share kernel "$kernel" readonly=on)" -virtfs "$(share out "$(realpath "$out")")" \
 	</dev/null | sed -u 's/\r$//' || true

@@ -32,12 +32,16 @@ printf '#!/bin/sh\nexec /sbin/modprobe -d /run/kernel "$@"\n' >/host/run/modprob
 chmod +x /host/run/modprobe
 echo /run/modprobe >/host/proc/sys/kernel/modprobe
 
+# Under emulation Debian's jq takes a second to start, and gojq a tenth of that.
+mkdir /host/run/bin
+ln -s /usr/bin/gojq /host/run/bin/jq
+
 cp /command /host/run/command
 ip link set lo up
 hostname localhost
 VERNIER_MODULE=$checkout/build/kmod/$(uname -r)/vernier.ko
 export VERNIER_MODULE HOME=/tmp MODPROBE_OPTIONS="-d /run/kernel" CHECKOUT="$checkout"
-export PATH="$checkout/build/bin:$checkout/build/selftests:/usr/sbin:/usr/bin:/sbin:/bin"
+export PATH="$checkout/build/bin:$checkout/build/selftests:/run/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Level 0 keeps the kernel's "Power down" line out of the command's output.
 # shellcheck disable=SC2016
 exec /bin/switch_root /host /bin/bash -c 'ulimit -l unlimited; cd "$CHECKOUT"; bash /run/command
