@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: (GPL-2.0 OR MIT) */
 /*
- * What "attach" reads of libibverbs' objects in a 64-bit process. Programs are
- * compiled against these layouts, so libibverbs cannot change them. BPF cannot
+ * What "attach" and libvernier read of libibverbs' objects in a 64-bit process. Programs
+ * are compiled against these layouts, so libibverbs cannot change them. BPF cannot
  * include <infiniband/verbs.h>; tests/unit/attach_verbs_test.c compares the two.
  *
  * Addresses are the watched process's, and every value is untrusted.
@@ -104,7 +104,8 @@ struct verbs_qp_head {
 /* Only an extended queue pair reaches past the locks; other memory follows a plain one. */
 struct verbs_qp_extended {
 	struct verbs_qp_head head;
-	__u8 skip0[VERBS_LOCKS_SIZE + 24];
+	__u8 skip0[VERBS_LOCKS_SIZE + 16];
+	__u64 wr_id;
 	__u32 wr_flags;
 	__u64 functions[VERBS_QP_SLOTS];
 };
@@ -113,12 +114,12 @@ struct verbs_cq_extended {
 	__u64 context;
 	__u8 skip0[24 + VERBS_LOCKS_SIZE + 12];
 	__u32 status;
-	__u64 skip1;
+	__u64 wr_id;
 	__u64 functions[VERBS_CQ_SLOTS];
 };
 
 struct verbs_send_wr {
-	__u64 skip0;
+	__u64 wr_id;
 	__u64 next;
 	__u64 sg_list;
 	__s32 num_sge;
@@ -143,7 +144,7 @@ struct verbs_data_buf {
 };
 
 struct verbs_wc {
-	__u64 skip0;
+	__u64 wr_id;
 	__u32 status;
 	__u32 opcode;
 	__u32 vendor_err;

@@ -1,0 +1,446 @@
+// SPDX-License-Identifier: MIT
+/* scenes NAME: on the mock provider, what soft-RoCE cannot do. The test knows the totals. */
+#include <err.h>
+#include <infiniband/mlx5dv.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <vernier.h>
+
+#include "core/util.h"
+#include "selftests/support/verbs_link.h"
+#include "verbs/mock.h"
+
+#define THREADS 4
+#define SLOW_MS 40
+
+#define REQUIRE(condition)                                                \
+	do {                                                              \
+		if (!(condition))                                         \
+			errx(1, "line %d: not %s", __LINE__, #condition); \
+	} while (0)
+
+static struct ibv_context *near, *far;
+static struct verbs_link shared;
+
+static struct ibv_send_wr request_of(struct ibv_sge *piece, uint64_t id, unsigned int flags)
+{
+	return (struct ibv_send_wr){ .wr_id = id,
+				     .sg_list = piece,
+				     .num_sge = 1,
+				     .opcode = IBV_WR_RDMA_WRITE,
+				     .send_flags = flags,
+				     .wr.rdma.rkey = MOCK_KEY };
+}
+
+static void post(struct ibv_qp *qp, struct ibv_send_wr request)
+{
+	struct ibv_send_wr *refused;
+
+	REQUIRE(!ibv_post_send(qp, &request, &refused));
+}
+
+static void build(struct ibv_qp_ex *qp, uint32_t bytes, uint64_t id, unsigned int flags)
+{
+	qp->wr_id = id;
+	qp->wr_flags = flags;
+	ibv_wr_rdma_write(qp, MOCK_KEY, 0);
+	ibv_wr_set_sge(qp, 0, 0, bytes);
+}
+
+/* By the family that the end was made for. */
+static void write_bytes(const struct link_end *end, uint32_t bytes, uint64_t id, unsigned int flags)
+{
+	if (!end->qp_ex) {
+		post(end->qp, request_of(&(struct ibv_sge){ .length = bytes }, id, flags));
+		return;
+	}
+	ibv_wr_start(end->qp_ex);
+	build(end->qp_ex, bytes, id, flags);
+	REQUIRE(!ibv_wr_complete(end->qp_ex));
+}
+
+static void send_bytes(const struct verbs_link *link, uint32_t bytes)
+{
+	struct ibv_sge piece = { .length = bytes };
+	struct ibv_send_wr request = request_of(&piece, 0, IBV_SEND_SIGNALED);
+
+	request.opcode = IBV_WR_SEND;
+	request.wr.ud = (typeof(request.wr.ud)){ link->near.ah, link->far.qp->qp_num, LINK_QKEY };
+	post(link->near.qp, request);
+}
+
+/* It asks an extended queue for no field. */
+static bool poll_one(const struct link_end *end)
+{
+	struct ibv_poll_cq_attr attributes = { 0 };
+	struct ibv_wc completion;
+
+	if (!end->cq_ex)
+		return ibv_poll_cq(end->cq, 1, &completion);
+	if (ibv_start_poll(end->cq_ex, &attributes))
+		return false;
+	ibv_end_poll(end->cq_ex);
+	return true;
+}
+
+static void *drain(void *end)
+{
+	while (poll_one(end))
+		continue;
+	return NULL;
+}
+
+static void threads_run(void *(*run)(void *), void *argument, int count)
+{
+	pthread_t threads[THREADS];
+
+	for (int i = 0; i < count; i++)
+		REQUIRE(!pthread_create(&threads[i], NULL, run, argument));
+	for (int i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void state_set(struct ibv_qp *qp, enum ibv_qp_state state)
+{
+	REQUIRE(!ibv_modify_qp(qp, &(struct ibv_qp_attr){ .qp_state = state }, IBV_QP_STATE));
+}
+
+static void connect_by_lid(struct ibv_qp *qp, uint16_t lid, uint32_t number)
+{
+	struct ibv_qp_attr attributes = { .qp_state = IBV_QPS_INIT,
+					  .port_num = 1,
+					  .dest_qp_num = number,
+					  .ah_attr = { .dlid = lid, .sl = 3, .port_num = 1 } };
+
+	state_set(qp, IBV_QPS_RESET);
+	REQUIRE(!ibv_modify_qp(qp, &attributes, IBV_QP_STATE | IBV_QP_PORT));
+	attributes.qp_state = IBV_QPS_RTR;
+	REQUIRE(!ibv_modify_qp(qp, &attributes, IBV_QP_STATE | IBV_QP_AV | IBV_QP_DEST_QPN));
+	state_set(qp, IBV_QPS_RTS);
+}
+
+/* 20,000 writes of 10 bytes by each family, every fourth signalled, to one queue pair. */
+static void *crowd_run(void *unused)
+{
+	struct link_end classic = { .qp = shared.near.qp };
+
+	for (int i = 0; i < 20000; i++) {
+		write_bytes(&classic, 10, 0, i % 4 ? 0 : IBV_SEND_SIGNALED);
+		write_bytes(&shared.near, 10, 0, i % 4 ? 0 : IBV_SEND_SIGNALED);
+		if (i % 16 == 0)
+			drain(&shared.near);
+	}
+	return NULL;
+}
+
+static void scene_crowd(void)
+{
+	verbs_link_connect(&shared, near, far, LINK_EXTENDED);
+	threads_run(crowd_run, NULL, THREADS);
+	drain(&shared.near);
+}
+
+/* 300 queue pairs at once and then 300 in turn, whose numbers and addresses are used again. */
+static void *churn_run(void *unused)
+{
+	struct verbs_link links[75];
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(links); i++) {
+		struct verbs_link *link = &links[i % ARRAY_SIZE(links)];
+
+		if (i >= ARRAY_SIZE(links))
+			REQUIRE(!ibv_destroy_qp(link->near.qp) && !ibv_destroy_qp(link->far.qp) &&
+				!ibv_destroy_cq(link->near.cq) && !ibv_destroy_cq(link->far.cq));
+		verbs_link_connect(link, near, far, i % 2 ? LINK_EXTENDED : 0);
+		for (int j = 0; j < 3; j++)
+			write_bytes(&link->near, 7, j, IBV_SEND_SIGNALED);
+		drain(&link->near);
+	}
+	return NULL;
+}
+
+static void scene_churn(void)
+{
+	threads_run(churn_run, NULL, THREADS);
+}
+
+static struct ibv_sge doomed_pieces[3];
+static struct ibv_send_wr doomed[3];
+
+/* As a progress thread may, before the post has returned. */
+static void doomed_recycle(void)
+{
+	threads_run(drain, &shared.near, 1);
+	memset(doomed, 0xff, sizeof(doomed));
+	memset(doomed_pieces, 0xff, sizeof(doomed_pieces));
+}
+
+/* Three times, lists of one, two and three writes of 100 bytes. */
+static void scene_recycled(void)
+{
+	struct ibv_send_wr *refused;
+
+	verbs_link_connect(&shared, near, far, 0);
+	mock_controls()->posted = doomed_recycle;
+	for (int round = 0; round < 9; round++) {
+		for (int i = 0; i <= round % 3; i++) {
+			doomed_pieces[i].length = 100;
+			doomed[i] = request_of(&doomed_pieces[i], i, IBV_SEND_SIGNALED);
+			doomed[i].next = i < round % 3 ? &doomed[i + 1] : NULL;
+		}
+		REQUIRE(!ibv_post_send(shared.near.qp, doomed, &refused));
+	}
+	mock_controls()->posted = NULL;
+}
+
+/* Of all this, three times two writes of 100 bytes and one of 50 are posted. */
+static void scene_refusals(void)
+{
+	struct ibv_sge piece = { .length = 100 };
+	struct ibv_send_wr list[3], *refused;
+
+	verbs_link_connect(&shared, near, far, LINK_EXTENDED);
+	for (int i = 0; i < 3; i++) {
+		list[i] = request_of(&piece, 0, IBV_SEND_SIGNALED | (i == 2 ? IBV_SEND_INLINE : 0));
+		list[i].next = i < 2 ? &list[i + 1] : NULL;
+	}
+	for (int round = 0; round < 3; round++) {
+		REQUIRE(ibv_post_send(shared.near.qp, list, &refused) && refused == &list[2]);
+		REQUIRE(ibv_post_send(shared.near.qp, &list[2], &refused));
+		mock_controls()->refuse_outright = true;
+		REQUIRE(ibv_post_send(shared.near.qp, list, &refused) && refused == &list[2]);
+		mock_controls()->refuse_outright = false;
+		state_set(shared.near.qp, IBV_QPS_SQD);
+		ibv_wr_start(shared.near.qp_ex);
+		build(shared.near.qp_ex, 1000, 0, IBV_SEND_SIGNALED);
+		REQUIRE(ibv_wr_complete(shared.near.qp_ex));
+		state_set(shared.near.qp, IBV_QPS_RTS);
+		mock_controls()->busy = true;
+		REQUIRE(ibv_destroy_qp(shared.near.qp) && ibv_destroy_cq(shared.near.cq));
+		mock_controls()->busy = false;
+		write_bytes(&shared.near, 50, 0, IBV_SEND_SIGNALED);
+		drain(&shared.near);
+	}
+}
+
+/* Three times: writes of 1, 2, 8 and 8 bytes, and sends of 54 + 1,000 bytes by each family. */
+static void scene_rare(void)
+{
+	struct ibv_sge piece = { .length = 1000 };
+	struct ibv_send_wr request = request_of(&piece, 0, 0);
+	struct verbs_link other;
+
+	verbs_link_connect(&shared, near, far, LINK_EXTENDED);
+	verbs_link_connect(&other, near, far, LINK_EXTENDED);
+	request.tso.hdr_sz = 54;
+	for (int round = 0; round < 3; round++) {
+		ibv_wr_start(shared.near.qp_ex);
+		ibv_wr_start(other.near.qp_ex);
+		ibv_wr_rdma_write(shared.near.qp_ex, MOCK_KEY, 0);
+		build(other.near.qp_ex, 2, 0, 0);
+		ibv_wr_set_sge(shared.near.qp_ex, 0, 0, 1);
+		ibv_wr_send_tso(other.near.qp_ex, NULL, 54, 1400);
+		ibv_wr_set_sge(other.near.qp_ex, 0, 0, 1000);
+		ibv_wr_local_inv(other.near.qp_ex, 0);
+		ibv_wr_atomic_write(other.near.qp_ex, MOCK_KEY, 0, &piece);
+		REQUIRE(!ibv_wr_complete(shared.near.qp_ex) && !ibv_wr_complete(other.near.qp_ex));
+		request.opcode = IBV_WR_TSO;
+		post(shared.near.qp, request);
+		request.opcode = IBV_WR_ATOMIC_WRITE;
+		post(shared.near.qp, request);
+		request.opcode = IBV_WR_LOCAL_INV;
+		post(shared.near.qp, request);
+	}
+}
+
+/*
+ * All with one wr_id, and polled by another thread: 20 writes of 1 byte that wait SLOW_MS, 20 of
+ * 1,000 that are not signalled, and 20 sends that wait for none of that.
+ */
+static void scene_latency(void)
+{
+	verbs_link_connect(&shared, near, far, LINK_EXTENDED);
+	for (int i = 0; i < 20; i++) {
+		write_bytes(&shared.near, 1000, 0, 0);
+		write_bytes(&shared.near, 1, 0, IBV_SEND_SIGNALED);
+	}
+	usleep(SLOW_MS * 1000);
+	for (int i = 0; i < 20; i++)
+		send_bytes(&shared, 5);
+	for (int i = 0; i < 20; i++)
+		REQUIRE(poll_one(&shared.near));
+	usleep(SLOW_MS * 1000);
+	threads_run(drain, &shared.near, 1);
+}
+
+static void fail(const struct link_end *end, enum ibv_wc_status status, unsigned int flags)
+{
+	mock_controls()->next_status = status;
+	for (int i = 0; i < 1000; i++)
+		write_bytes(end, 1, i, flags);
+	drain((void *)end);
+}
+
+/* One queue pair fails on three connections in turn, to LIDs 101 to 103. */
+static void scene_faults(void)
+{
+	verbs_link_connect(&shared, near, far, LINK_EXTENDED);
+	connect_by_lid(shared.near.qp, 101, 501);
+	fail(&shared.near, IBV_WC_RETRY_EXC_ERR, IBV_SEND_SIGNALED);
+	fail(&shared.near, IBV_WC_GENERAL_ERR, IBV_SEND_SIGNALED);
+	connect_by_lid(shared.near.qp, 102, 502);
+	write_bytes(&shared.near, 1, 0, IBV_SEND_SIGNALED);
+	fail(&shared.near, IBV_WC_RETRY_EXC_ERR, IBV_SEND_SIGNALED);
+	connect_by_lid(shared.near.qp, 103, 503);
+	write_bytes(&shared.near, 1, 0, 0);
+	fail(&shared.near, IBV_WC_RNR_RETRY_EXC_ERR, 0);
+}
+
+/* Three datagrams of 10 bytes to each of LIDs 201 to 203, by handles at one address. */
+static void scene_handles(void)
+{
+	verbs_link_connect(&shared, near, far, LINK_DATAGRAM);
+	for (uint16_t lid = 201; lid <= 203; lid++) {
+		struct ibv_pd *pd = shared.near.qp->pd;
+
+		REQUIRE(!ibv_destroy_ah(shared.near.ah));
+		shared.near.ah = lid == 203 ?
+					 ibv_create_ah_from_wc(pd, &(struct ibv_wc){ .slid = lid },
+							       NULL, 1) :
+					 ibv_create_ah(pd, &(struct ibv_ah_attr){ .dlid = lid });
+		for (int i = 0; i < 3; i++)
+			send_bytes(&shared, 10);
+	}
+}
+
+/* Sends of 100, 200 and 400 bytes, to queues that can tell ever less of them. */
+static void scene_fields(void)
+{
+	static const uint64_t lacking[] = { 0, IBV_WC_EX_WITH_SLID, IBV_WC_EX_WITH_BYTE_LEN };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lacking); i++) {
+		verbs_link_connect(&shared, near, far, 0);
+		mock_controls()->lacking_fields = lacking[i];
+		shared.far.cq_ex = ibv_create_cq_ex(far, &(struct ibv_cq_init_attr_ex){ .cqe = 8 });
+		REQUIRE(shared.far.cq_ex);
+		shared.far.qp->recv_cq = ibv_cq_ex_to_cq(shared.far.cq_ex);
+		verbs_link_post_receives(&shared.far, 1);
+		send_bytes(&shared, 100 << i);
+		REQUIRE(poll_one(&shared.far));
+	}
+}
+
+/* Three writes of 30 bytes to LID 301, with nothing made by libibverbs' own calls. */
+static void scene_vendor(void)
+{
+	struct ibv_context *context = mlx5dv_open_device(near->device, NULL);
+	struct link_end end = { .cq_ex = mlx5dv_create_cq(
+					context, &(struct ibv_cq_init_attr_ex){ .cqe = 8 }, NULL) };
+	struct ibv_qp_init_attr_ex wanted = { .send_cq = ibv_cq_ex_to_cq(end.cq_ex),
+					      .qp_type = IBV_QPT_RC,
+					      .sq_sig_all = true,
+					      .comp_mask = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+					      .pd = ibv_alloc_pd(context) };
+
+	end.qp = mlx5dv_create_qp(context, &wanted, NULL);
+	connect_by_lid(end.qp, 301, 1);
+	end.qp_ex = ibv_qp_to_qp_ex(end.qp);
+	for (int i = 0; i < 3; i++)
+		write_bytes(&end, 30, 0, 0);
+	drain(&end);
+	REQUIRE(!ibv_close_device(context));
+}
+
+static void scene_direct(void)
+{
+	verbs_link_connect(&shared, near, far, 0);
+	REQUIRE(!mlx5dv_init_obj(&(struct mlx5dv_obj){ .qp.in = shared.near.qp }, MLX5DV_OBJ_QP));
+}
+
+static void scene_devx(void)
+{
+	REQUIRE(mlx5dv_devx_obj_create(near, (uint8_t[16]){ 0x05, 0x00 }, 16, NULL, 0));
+}
+
+/* A memory key and a look at a protection domain hide no traffic. */
+static void scene_idle(void)
+{
+	REQUIRE(mlx5dv_devx_obj_create(near, (uint8_t[16]){ 0x02, 0x00 }, 16, NULL, 0));
+	REQUIRE(!mlx5dv_init_obj(&(struct mlx5dv_obj){ 0 }, MLX5DV_OBJ_PD));
+	REQUIRE(!ibv_close_device(near));
+}
+
+static void *both_families_write(void *bytes)
+{
+	write_bytes(&(struct link_end){ .qp = shared.near.qp }, *(int *)bytes, 0,
+		    IBV_SEND_SIGNALED);
+	write_bytes(&shared.near, *(int *)bytes, 0, IBV_SEND_SIGNALED);
+	return drain(&shared.near);
+}
+
+static void write_thrice(int bytes)
+{
+	for (int i = 0; i < 3; i++)
+		both_families_write(&bytes);
+}
+
+/* The parent makes twelve writes of 1 byte. Its child's are nobody's. */
+static void scene_fork(void)
+{
+	int status;
+
+	verbs_link_connect(&shared, near, far, LINK_EXTENDED);
+	write_thrice(1);
+	if (!fork()) {
+		write_thrice(1000);
+		REQUIRE(!ibv_destroy_qp(shared.near.qp));
+		verbs_link_connect(&shared, near, far, LINK_EXTENDED);
+		write_thrice(1000);
+		exit(ibv_close_device(near));
+	}
+	REQUIRE(wait(&status) > 0 && !status);
+	write_thrice(1);
+}
+
+/* Six writes each of 1 byte outside and of 10 in "halo", and one of 1,000 in "late". */
+static void scene_patterns(void)
+{
+	verbs_link_connect(&shared, near, far, LINK_EXTENDED);
+	write_thrice(1);
+	vernier_pattern_begin("halo");
+	write_thrice(10);
+	vernier_pattern_end();
+	vernier_pattern_begin("late");
+	write_bytes(&shared.near, 1000, 0, IBV_SEND_SIGNALED);
+	vernier_pattern_end();
+	threads_run(drain, &shared.near, 1);
+}
+
+static const struct scene {
+	const char *name;
+	void (*run)(void);
+} scenes[] = {
+	{ "crowd", scene_crowd },	{ "churn", scene_churn },
+	{ "recycled", scene_recycled }, { "refusals", scene_refusals },
+	{ "rare", scene_rare },		{ "latency", scene_latency },
+	{ "faults", scene_faults },	{ "handles", scene_handles },
+	{ "fields", scene_fields },	{ "vendor", scene_vendor },
+	{ "direct", scene_direct },	{ "devx", scene_devx },
+	{ "idle", scene_idle },		{ "fork", scene_fork },
+	{ "patterns", scene_patterns },
+};
+
+int main(int count, char **arguments)
+{
+	near = verbs_link_device_open("mock0");
+	far = verbs_link_device_open("mock1");
+	for (size_t i = 0; count == 2 && i < ARRAY_SIZE(scenes); i++) {
+		if (!strcmp(scenes[i].name, arguments[1])) {
+			scenes[i].run();
+			return 0;
+		}
+	}
+	errx(2, "usage: scenes NAME");
+}
