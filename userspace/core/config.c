@@ -277,6 +277,8 @@ static int config_init(struct config *config, struct error *error)
 		.bpf = CONFIG_AUTO,
 		.processes = CONFIG_AUTO,
 		.counters = CONFIG_AUTO,
+		.library = CONFIG_AUTO,
+		.keep_segments_ns = NS_PER_SECOND * 24 * 3600,
 		.attach = true,
 		.soft_roce = true,
 		.ring_size_bytes = 1 << 20,

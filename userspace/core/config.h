@@ -57,6 +57,7 @@ struct config {
 	char *socket;
 	char *spool;
 	uint64_t checkpoint_interval_ns; /* [60 s] */
+	uint64_t keep_segments_ns; /* [24 h] */
 	config_patterns devices; /* [all] */
 	config_patterns exclude_devices;
 
@@ -65,6 +66,7 @@ struct config {
 	enum config_switch bpf; /* queue pairs and messages [auto: only without the module] */
 	enum config_switch processes; /* process and cgroup life, by BPF [auto] */
 	enum config_switch counters; /* sysfs, ethtool and RDMA netlink [auto] */
+	enum config_switch library; /* the segments of preloaded processes [auto] */
 	bool attach; /* allow "vernierctl attach" [on] */
 	bool soft_roce; /* messages and completions of soft-RoCE [on] */
 	bool kernel_users; /* messages of kernel users [off] */
