@@ -56,3 +56,24 @@ scene_grid() {
 		}
 	}'
 }
+
+# scene_rank RANK SIZE [FIELDS [PROCESS_FIELDS [HEADER_FIELDS]]]: the library's stream of a rank of
+# job 1, two to a host. Peer n + 1 is rank n, and communicator 1 is the world.
+scene_rank() {
+	local peer
+	echo "header { host node$(($1 / 2)) sources { source library layer mpi }
+			sources { source library layer verbs } ${5-} }
+		processes { pid $((100 + $1)) name app world w rank_known 1 rank $1 world_size $2
+			${4-finalized 1} }
+		communicators { name MPI_COMM_WORLD members { count $2 stride 1 } }"
+	for ((peer = 0; peer < $2; peer++)); do echo "peers { rank_known 1 rank $peer }"; done
+	echo "${3-} ;"
+}
+
+# scene_mpi OP RANK SIZES [FIELDS]: traffic of scene_rank with that rank, or for "-" with none.
+scene_mpi() {
+	local direction=outbound peer=0
+	[ "$1" != recv ] || direction=inbound
+	[ "$2" = - ] || peer=$(($2 + 1))
+	echo "series { process 1 layer mpi op $1 direction $direction peer $peer sizes $3 ${4-} }"
+}

@@ -72,7 +72,11 @@ static char *views_print(struct summary *summary, bool json)
 	view_histograms(&printer, summary);
 	view_timelines(&printer, summary);
 	for (enum grouping by = GROUP_BY_RANK; by <= GROUP_BY_PATTERN; by++)
-		status |= view_tallies(&printer, summary, by);
+		status |= view_tallies(&printer, summary, by, "rows", "");
+	status |= view_progress(&printer, summary);
+	view_worlds(&printer, summary);
+	view_collectives(&printer, summary, "collectives", "");
+	view_profiles(&printer, summary);
 	if (status || view_pairs(&printer, summary, "pairs", "", true) ||
 	    printer_finish(&printer, NULL))
 		abort();
@@ -92,7 +96,9 @@ TEST(any_valid_dump_can_be_shown)
 		for (int i = 0; i <= round % 8; i++)
 			ASSERT_EQ(0, scene_add_random(dump, &seed));
 		if (!summary_build(&summary, dump, &(struct selection){ 0 },
-				   SUMMARY_TRAFFIC | SUMMARY_FAULTS | SUMMARY_DETAILS, NULL)) {
+				   SUMMARY_TRAFFIC | SUMMARY_FAULTS | SUMMARY_DETAILS |
+					   SUMMARY_PROGRESS,
+				   NULL)) {
 			char *json = views_print(&summary, true);
 			struct json_object *parsed = json_tokener_parse(json);
 

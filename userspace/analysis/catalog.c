@@ -52,12 +52,35 @@ party_id catalog_party(struct catalog *catalog, struct party party)
 			      party.kind == PARTY_RANK ? 0 : party.host);
 }
 
-bool header_omits(const Vernier__Header *header, const char *dimension)
+void catalog_note_watched(struct catalog *catalog, process_id process, unsigned int layers)
 {
-	for (size_t i = 0; i < header->n_omitted_dimensions; i++)
-		if (!strcmp(header->omitted_dimensions[i], dimension))
-			return true;
-	return false;
+	struct process *entry = &catalog->processes.items[process];
+
+	if ((entry->watched & layers) == layers)
+		return;
+	entry->watched |= layers;
+	catalog->parties.items[entry->party].watched |= layers;
+	catalog->parties.items[catalog_counted_party(catalog, entry->party)].watched |= layers;
+}
+
+name_id stream_world(const struct catalog *catalog, const struct stream *stream, uint32_t process)
+{
+	/* Where a record names no process, the stream's first gives the world. */
+	uint32_t reference = process ?: stream->snapshot->n_processes > 0;
+	const struct process *entry = &catalog->processes.items[stream->processes[reference]];
+
+	return entry->world ?: entry->step;
+}
+
+communicator_id catalog_communicator(struct catalog *catalog, const struct stream *stream,
+				     uint32_t process, uint32_t communicator)
+{
+	if (communicator && !stream->communicators[communicator])
+		stream->communicators[communicator] =
+			communicators_add(&catalog->communicators, &catalog->names, stream->job,
+					  stream_world(catalog, stream, process),
+					  stream->snapshot->communicators[communicator - 1]);
+	return stream->communicators[communicator];
 }
 
 address_id catalog_peer_address(struct catalog *catalog, port_id port, const Vernier__Peer *peer)
@@ -96,16 +119,17 @@ static party_id process_find_party(struct catalog *catalog, process_id id)
 	return catalog_party(catalog, party);
 }
 
-static bool process_is_selected(const struct catalog *catalog, const struct stream *stream,
-				const Vernier__Process *message)
+static void process_select(struct process *process, const struct selection *selection,
+			   const struct stream *stream, const Vernier__Process *message)
 {
-	const struct selection *selection = &catalog->selection;
 	const char *step = selection->job ? job_spelling_step(selection->job, stream->header->job) :
 					    NULL;
 
-	if (selection->rank_known && (!message->rank_known || message->rank != selection->rank))
-		return false;
-	return stream->selected && (!step || !strcmp(step, message->step));
+	if (!stream->selected || (step && strcmp(step, message->step) != 0))
+		return;
+	process->in_scope = true;
+	process->selected = !selection->rank_known ||
+			    (message->rank_known && message->rank == selection->rank);
 }
 
 /* NULL adds the anonymous process. */
@@ -139,7 +163,8 @@ static process_id catalog_add_process(struct catalog *catalog, const struct stre
 
 	entry->party = entry->party ?: process_find_party(catalog, id);
 	entry->end_ns = max_u64(entry->end_ns, message->end_ns);
-	entry->selected |= process_is_selected(catalog, stream, message);
+	entry->world_size = (uint32_t)max_u64(entry->world_size, message->world_size);
+	process_select(entry, &catalog->selection, stream, message);
 	if (named && header_omits(stream->header, "process"))
 		catalog->parties.items[entry->party].folded = true;
 	return id;
@@ -179,8 +204,11 @@ static int stream_open(struct catalog *catalog, struct stream *stream)
 	port_id *ports = arena_array(stream->arena, snapshot->n_ports + 1, sizeof(*ports));
 	struct spool_query query = { .job = catalog->selection.job };
 
-	if (!processes || !ports)
+	stream->communicators =
+		arena_array(stream->arena, snapshot->n_communicators + 1, sizeof(communicator_id));
+	if (!processes || !ports || !stream->communicators)
 		return -ENOMEM;
+	stream->library = header_is_library(stream->header);
 	stream->job = catalog->jobs.job_of_stream[stream->index];
 	stream->selected = spool_query_matches(&query, stream->header);
 	for (size_t i = 0; i <= snapshot->n_processes; i++)
@@ -195,7 +223,8 @@ static int stream_open(struct catalog *catalog, struct stream *stream)
 
 static bool catalog_failed(const struct catalog *catalog)
 {
-	return catalog->failed || catalog->names.failed || catalog->addresses.failed;
+	return catalog->failed || catalog->names.failed || catalog->addresses.failed ||
+	       catalog->communicators.failed || catalog->scales.failed;
 }
 
 int catalog_walk(struct catalog *catalog, catalog_visit *visit, void *context, struct error *error)
@@ -253,6 +282,37 @@ static void party_follow_traffic(struct catalog *catalog, process_id id, uint64_
 	party->home = home_id;
 }
 
+static enum fate library_fate(const Vernier__Header *header)
+{
+	const Vernier__Gap *death =
+		header_gap(header, VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED);
+
+	/* It lasts from the last sign of life until the process was found dead. An exit is both. */
+	if (death)
+		return death->end_ns && death->start_ns == death->end_ns ? FATE_ABORTED :
+									   FATE_KILLED;
+	if (header->state == VERNIER__STREAM_STATE__STREAM_STATE_RUNNING)
+		return FATE_RUNNING;
+	return header->state == VERNIER__STREAM_STATE__STREAM_STATE_ENDED ? FATE_EXITED :
+									    FATE_UNKNOWN;
+}
+
+static void catalog_add_library_process(struct catalog *catalog, const struct stream *stream)
+{
+	process_id id = stream->processes[1];
+	struct process *process = &catalog->processes.items[id];
+	struct party *party = &catalog->parties.items[process->party];
+
+	catalog->library_processes[stream->index] = id;
+	catalog->library_layers |= header_layers(stream->header);
+	process->fate = library_fate(stream->header);
+	process->paused |= !!header_gap(stream->header, VERNIER__GAP_CAUSE__GAP_CAUSE_PAUSED);
+	/* A rank is the process that communicates, not a script around it with the same variables. */
+	if (!party->watched && party->host == process->host)
+		party->process = id;
+	catalog_note_watched(catalog, id, header_layers(stream->header));
+}
+
 static int catalog_add_stream(void *context, const struct stream *stream)
 {
 	const Vernier__Snapshot *snapshot = stream->snapshot;
@@ -260,6 +320,8 @@ static int catalog_add_stream(void *context, const struct stream *stream)
 
 	catalog->queue_pairs_missing |= stream->header->overflow_queue_pairs ||
 					!dump_stream_whole(catalog->dump, stream->index);
+	if (stream->library && snapshot->n_processes)
+		catalog_add_library_process(catalog, stream);
 	for (size_t i = 0; i < snapshot->n_queue_pairs; i++) {
 		const Vernier__QueuePair *message = snapshot->queue_pairs[i];
 		struct queue_pair queue_pair = queue_pair_describe(catalog, stream, message);
@@ -284,7 +346,8 @@ int catalog_build(struct catalog *catalog, const struct dump *dump,
 	*catalog = (struct catalog){ .dump = dump,
 				     .selection = *selection,
 				     .ids = MAP_OF(struct id_entry) };
-	if (job_list_build(&catalog->jobs, dump) ||
+	catalog->library_processes = calloc(dump_stream_count(dump) + 1, sizeof(process_id));
+	if (!catalog->library_processes || job_list_build(&catalog->jobs, dump) ||
 	    vector_push(&catalog->processes, (struct process){ .anonymous = true }) ||
 	    vector_push(&catalog->ports, (struct port){ 0 }) ||
 	    vector_push(&catalog->parties, (struct party){ .vague = true }))
@@ -300,6 +363,10 @@ void catalog_free(struct catalog *catalog)
 	job_list_free(&catalog->jobs);
 	names_free(&catalog->names);
 	addresses_free(&catalog->addresses);
+	communicators_free(&catalog->communicators);
+	vector_free(&catalog->scales.table);
+	free(catalog->library_processes);
+	catalog->library_processes = NULL;
 	vector_free(&catalog->processes);
 	vector_free(&catalog->ports);
 	vector_free(&catalog->parties);

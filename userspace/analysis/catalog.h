@@ -8,8 +8,11 @@
 #define ANALYSIS_CATALOG_H
 
 #include "analysis/address.h"
+#include "analysis/communicators.h"
+#include "analysis/header.h"
 #include "analysis/jobs.h"
 #include "analysis/names.h"
+#include "analysis/scales.h"
 #include "analysis/words.h"
 
 typedef uint32_t process_id;
@@ -28,7 +31,14 @@ struct selection {
 	uint32_t rank;
 	uint64_t since_ns; /* for faults */
 	uint64_t until_ns;
+	uint64_t
+		stalled_ns; /* without progress, for a rank to count as stalled; 0 for the default */
 };
+
+static inline bool selection_has_layer(const struct selection *selection, int layer)
+{
+	return !selection->layer || (int)selection->layer == layer;
+}
 
 /* One end of a message, as exactly as it is known. */
 enum party_kind {
@@ -54,7 +64,11 @@ struct party {
 	uint64_t busiest; /* the messages on that one's busiest queue pair */
 	party_id home; /* the PARTY_JOB_ON_HOST that it is part of */
 	bool folded; /* a stream left out processes, so it counts as its home */
+	uint8_t watched; /* as its processes' */
 };
+
+/* What became of a process that the library recorded. */
+enum fate { FATE_UNKNOWN, FATE_RUNNING, FATE_EXITED, FATE_ABORTED, FATE_KILLED };
 
 struct process {
 	uint32_t job;
@@ -68,7 +82,13 @@ struct process {
 	bool rank_known;
 	uint32_t rank;
 	bool anonymous; /* stands in where a record names no process */
-	bool selected;
+	bool in_scope; /* it is of the selected job and step */
+	bool selected; /* and has the selected rank */
+	uint8_t watched; /* 1 << each layer whose calls the library or "attach" recorded */
+	uint8_t fate; /* enum fate */
+	bool paused; /* at some time */
+	bool verbs_by_library; /* so the daemon's record of its messages is a second one */
+	uint32_t world_size;
 	party_id party;
 	uint32_t queue_pair_count;
 	unsigned int coverage; /* enum coverage_bit */
@@ -86,7 +106,7 @@ struct port {
 	uint32_t queue_pair_count;
 };
 
-/* Small, since there may be millions. One that outlived a recorder is here once. */
+/* Small, since there may be millions. One that two recorders saw is here once. */
 struct queue_pair {
 	port_id port;
 	uint32_t number;
@@ -96,6 +116,7 @@ struct queue_pair {
 	uint8_t coverage; /* Vernier__Coverage */
 	bool older; /* than start_ns: it was there before its recorder */
 	bool destroyed;
+	bool library; /* it recorded this one */
 	uint64_t start_ns;
 	uint64_t end_ns;
 };
@@ -106,6 +127,9 @@ struct catalog {
 	struct job_list jobs;
 	struct names names;
 	struct addresses addresses;
+	struct communicators communicators;
+	struct scales scales;
+	process_id *library_processes; /* by stream: whose it is, or 0 for one of a daemon */
 	VECTOR(struct process) processes;
 	VECTOR(struct port) ports;
 	VECTOR(struct party) parties;
@@ -113,6 +137,7 @@ struct catalog {
 	VECTOR(uint32_t) connections; /* the resolver's index of those */
 	bool queue_pairs_missing; /* some stream's table is not whole */
 	bool ports_unaddressed; /* some queue pair is on a port with no known address */
+	unsigned int library_layers; /* 1 << each that it watched in some process */
 	bool several_worlds; /* in one job */
 	struct map ids;
 	bool failed; /* out of memory: some entry was given 0 */
@@ -123,10 +148,12 @@ struct stream {
 	size_t index;
 	uint32_t job;
 	bool selected;
+	bool library;
 	const Vernier__Header *header;
 	const Vernier__Snapshot *snapshot;
 	const process_id *processes; /* by reference; [0] is the anonymous one */
 	const port_id *ports; /* by reference; [0] is an unnamed port of the host */
+	communicator_id *communicators; /* by reference; see catalog_communicator() */
 	struct arena *arena; /* freed after the visit */
 };
 
@@ -164,10 +191,18 @@ static inline const char *catalog_job_id(const struct catalog *catalog, uint32_t
 	return catalog->jobs.jobs.items[job].job->id;
 }
 
+/* Add @layers to those in which @process, and so its party, is watched. */
+void catalog_note_watched(struct catalog *catalog, process_id process, unsigned int layers);
+
+/* The world that a record speaks of which names @process, a reference. */
+name_id stream_world(const struct catalog *catalog, const struct stream *stream, uint32_t process);
+
+/* Both are references in @stream. */
+communicator_id catalog_communicator(struct catalog *catalog, const struct stream *stream,
+				     uint32_t process, uint32_t communicator);
+
 /* The address of @peer, which may be NULL, as seen from @port. */
 address_id catalog_peer_address(struct catalog *catalog, port_id port, const Vernier__Peer *peer);
-
-bool header_omits(const Vernier__Header *header, const char *dimension);
 
 /* NULL for no reference. */
 static inline const Vernier__Peer *stream_peer(const struct stream *stream, uint32_t reference)

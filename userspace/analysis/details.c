@@ -22,13 +22,15 @@ static void details_add_queue_pair(struct details *details, const struct stream 
 	struct queue_pair own = queue_pair_describe(catalog, stream, message);
 	const struct queue_pair *queue_pair =
 		queue_pairs_find(catalog, own.port, own.number, own.start_ns);
+	bool second = queue_pair_is_second_record(catalog, stream, message);
 	struct connection *connection;
 
 	if (!queue_pair || !catalog->processes.items[own.process].selected)
 		return;
 	/* Queue pairs on unnamed ports can share both number and start. */
-	while (queue_pair > catalog->queue_pairs.items && queue_pair->process != own.process &&
-	       queue_pair[-1].port == own.port && queue_pair[-1].number == own.number)
+	while (!second && queue_pair > catalog->queue_pairs.items &&
+	       queue_pair->process != own.process && queue_pair[-1].port == own.port &&
+	       queue_pair[-1].number == own.number)
 		queue_pair--;
 	connection = connection_of(details, queue_pair);
 	connection->queue_pair = queue_pair;
@@ -36,13 +38,17 @@ static void details_add_queue_pair(struct details *details, const struct stream 
 		connection->remote = *end;
 	connection->address = connection->address ?:
 				      addresses_add_gid(&catalog->addresses, message->gid);
-	bucket_add(&connection->amount, (struct bucket){ message->messages, message->bytes });
+	if (!second)
+		bucket_add(&connection->amount,
+			   (struct bucket){ message->messages, message->bytes });
+	if (!second && (!connection->source || stream->header->end_ns >= connection->state_ns))
+		connection->source = enum_known(message->source, SOURCE_COUNT) ?:
+										 connection->source;
 	if (stream->header->end_ns < connection->state_ns)
 		return;
 	connection->state_ns = stream->header->end_ns;
 	connection->type = names_add(&catalog->names, message->type);
 	connection->state = names_add(&catalog->names, message->state);
-	connection->source = enum_known(message->source, SOURCE_COUNT) ?: connection->source;
 }
 
 static bool name_has_any(const char *name, const char *const *parts)
@@ -77,15 +83,24 @@ static int details_add_counter(struct details *details, const struct stream *str
 	return vector_push(&details->counters, counter);
 }
 
+/* A process whose verbs the library counted is left out of the daemon's timelines. */
+static bool timeline_takes(const struct details *details, const struct stream *stream,
+			   size_t reference)
+{
+	const struct process *process =
+		&details->catalog->processes.items[stream->processes[reference]];
+
+	return process->selected && (stream->library || !process->verbs_by_library);
+}
+
 /* A stream's own timeline includes its processes', and is of no use where some are left out. */
 static void details_add_timelines(struct details *details, const struct stream *stream)
 {
-	const struct process *processes = details->catalog->processes.items;
 	const Vernier__Snapshot *snapshot = stream->snapshot;
 	bool all_selected = true, whole[LAYER_COUNT] = { false };
 
 	for (size_t i = 1; i <= snapshot->n_processes; i++)
-		all_selected &= processes[stream->processes[i]].selected;
+		all_selected &= timeline_takes(details, stream, i);
 	for (size_t i = 0; i < snapshot->n_timelines; i++)
 		whole[enum_known(snapshot->timelines[i]->layer, LAYER_COUNT)] |=
 			all_selected && !snapshot->timelines[i]->process;
@@ -93,9 +108,9 @@ static void details_add_timelines(struct details *details, const struct stream *
 		const Vernier__Timeline *message = snapshot->timelines[i];
 		unsigned int layer = enum_known(message->layer, LAYER_COUNT);
 
-		if (whole[layer] ? !message->process :
-				   message->process &&
-					   processes[stream->processes[message->process]].selected)
+		if (whole[layer] ?
+			    !message->process :
+			    message->process && timeline_takes(details, stream, message->process))
 			activity_merge(&details->timelines[layer], message);
 	}
 }

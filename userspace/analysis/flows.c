@@ -30,6 +30,13 @@ struct flow *flows_get(struct flows *flows, party_id source, party_id destinatio
 	return entry && entry->position ? &flows->list.items[entry->position - 1] : NULL;
 }
 
+const struct flow *flows_find(const struct flows *flows, struct flow_key key)
+{
+	const struct flow_position *entry = map_find(&flows->positions, &key);
+
+	return entry && entry->position ? &flows->list.items[entry->position - 1] : NULL;
+}
+
 void flows_free(struct flows *flows)
 {
 	vector_free(&flows->list);
@@ -60,7 +67,7 @@ static struct credit *credit_of(struct credit *credits, const struct catalog *ca
 	return &credits[catalog->parties.items[party].home ?: party];
 }
 
-int flows_settle(struct flows *flows, const struct catalog *catalog)
+static int flows_settle_by_credit(struct flows *flows, const struct catalog *catalog)
 {
 	struct credit *credits = calloc(catalog->parties.count, sizeof(*credits));
 	const struct party *parties = catalog->parties.items;
@@ -94,5 +101,19 @@ int flows_settle(struct flows *flows, const struct catalog *catalog)
 						  credit_spend(&credit->to_here, flow->received));
 	}
 	free(credits);
+	return 0;
+}
+
+int flows_settle(struct flows *flows, const struct catalog *catalog, Vernier__Layer layer)
+{
+	if (!layer_has_ranks(layer))
+		return flows->list.count ? flows_settle_by_credit(flows, catalog) : 0;
+	vector_for_each(flow, &flows->list) {
+		const struct party *source = &catalog->parties.items[flow->key.source];
+
+		if (catalog->selection.op == VERNIER__OP__OP_RECV ||
+		    (!source->vague && !(source->watched & 1U << layer)))
+			flow->sent = bucket_larger(flow->sent, flow->received);
+	}
 	return 0;
 }

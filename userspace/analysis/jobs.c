@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "analysis/header.h"
 #include "analysis/order.h"
 
 static int job_compare(const Vernier__Job *a, const Vernier__Job *b)
@@ -27,8 +28,11 @@ static int stream_compare(const void *left, const void *right, void *dump)
 							   compare_u64(b->start_ns, a->start_ns);
 }
 
-static void job_add_stream(struct job_summary *job, const Vernier__Header *header)
+static void job_add_stream(struct job_summary *job, const Vernier__Header *header,
+			   bool *daemon_heard)
 {
+	bool library = header_is_library(header);
+
 	if (header->end_ns >= job->end_ns) {
 		job->end_ns = header->end_ns;
 		job->job = header->job;
@@ -36,13 +40,22 @@ static void job_add_stream(struct job_summary *job, const Vernier__Header *heade
 	if (header->start_ns && (!job->start_ns || header->start_ns < job->start_ns))
 		job->start_ns = header->start_ns;
 	job->stream_count++;
-	if (job->host_count && !strcmp(job->hosts[job->host_count - 1], header->host))
+	if (!job->host_count || strcmp(job->hosts[job->host_count - 1], header->host) != 0) {
+		job->hosts[job->host_count++] = header->host;
+		*daemon_heard = false;
+	}
+	/* A daemon's streams on a host follow each other, while each process has its own. */
+	if (!library && *daemon_heard)
 		return;
-	job->hosts[job->host_count++] = header->host;
-	if (header->state == VERNIER__STREAM_STATE__STREAM_STATE_RUNNING)
+	*daemon_heard |= !library;
+	if (header->state == VERNIER__STREAM_STATE__STREAM_STATE_ENDED)
+		return;
+	if (header->state == VERNIER__STREAM_STATE__STREAM_STATE_RUNNING) {
 		job->state = header->state;
-	else if (header->state != VERNIER__STREAM_STATE__STREAM_STATE_ENDED &&
-		 job->state == VERNIER__STREAM_STATE__STREAM_STATE_ENDED)
+		return;
+	}
+	job->daemon_interrupted |= !library;
+	if (job->state == VERNIER__STREAM_STATE__STREAM_STATE_ENDED)
 		job->state = VERNIER__STREAM_STATE__STREAM_STATE_INTERRUPTED;
 }
 
@@ -51,6 +64,7 @@ int job_list_build(struct job_list *list, const struct dump *dump)
 	size_t count = dump_stream_count(dump);
 	VECTOR(size_t) order = { 0 };
 	struct job_summary *job = NULL;
+	bool daemon_heard = false;
 	int status = 0;
 
 	*list = (struct job_list){ .job_of_stream = calloc(count + 1, sizeof(uint32_t)),
@@ -72,7 +86,7 @@ int job_list_build(struct job_list *list, const struct dump *dump)
 				break;
 			job = &list->jobs.items[list->jobs.count - 1];
 		}
-		job_add_stream(job, header);
+		job_add_stream(job, header, &daemon_heard);
 		list->job_of_stream[order.items[i]] = (uint32_t)list->jobs.count - 1;
 	}
 	vector_free(&order);

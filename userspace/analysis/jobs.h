@@ -9,8 +9,12 @@
 /* The streams that agree in cluster, scheduler, id, user and restart. It borrows from the dump. */
 struct job_summary {
 	const Vernier__Job *job; /* as its latest stream has it */
-	/* From the latest stream on each host: running if one is, else interrupted if one is. */
+	/*
+	 * From each process's stream and the daemon's latest on each host: running if one
+	 * is, else interrupted if one is.
+	 */
 	Vernier__StreamState state;
+	bool daemon_interrupted;
 	uint64_t start_ns;
 	uint64_t end_ns; /* unless it has ended, when it was last seen */
 	size_t stream_count;

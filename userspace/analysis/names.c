@@ -6,21 +6,41 @@ struct name_entry {
 	name_id id;
 };
 
+/* Leaves in @key where @text is, or would go. */
+static name_id names_probe(const struct names *names, const char *text, uint64_t *key)
+{
+	const struct name_entry *entry;
+
+	*key = 0;
+	for (const char *letter = text; *letter; letter++)
+		*key = map_mix(*key, (unsigned char)*letter);
+	for (; (entry = map_find(&names->ids, key)); ++*key)
+		if (!strcmp(names_text(names, entry->id), text))
+			return entry->id;
+	return 0;
+}
+
+name_id names_find(const struct names *names, const char *text)
+{
+	uint64_t key;
+
+	return names_probe(names, text, &key);
+}
+
 name_id names_add(struct names *names, const char *text)
 {
-	struct name_entry *entry;
-	uint64_t hash = 0;
+	struct name_entry *entry = NULL;
 	const char *copy;
+	uint64_t hash;
+	name_id known;
 
 	if (!*text)
 		return 0;
 	if (!names->ids.key_size)
 		names->ids = MAP_OF(struct name_entry);
-	for (const char *letter = text; *letter; letter++)
-		hash = map_mix(hash, (unsigned char)*letter);
-	for (; (entry = map_find(&names->ids, &hash)); hash++)
-		if (!strcmp(names_text(names, entry->id), text))
-			return entry->id;
+	known = names_probe(names, text, &hash);
+	if (known)
+		return known;
 	copy = arena_string(&names->arena, text);
 	if (copy && !vector_push(&names->texts, copy))
 		entry = map_insert(&names->ids, &hash, NULL);

@@ -19,6 +19,7 @@ struct names {
 };
 
 name_id names_add(struct names *names, const char *text);
+name_id names_find(const struct names *names, const char *text); /* 0 where it was never added */
 const char *names_text(const struct names *names, name_id id);
 
 /* Order as people count: "node9" before "node10". */

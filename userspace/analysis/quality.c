@@ -51,9 +51,41 @@ static int quality_add_source(struct quality *quality, drop_runs *runs,
 	return 0;
 }
 
-static int quality_add_header(struct quality *quality, drop_runs *runs,
-			      const Vernier__Header *header, Vernier__Layer layer)
+static int blind_spot_compare(const void *left, const void *right, void *unused)
 {
+	const Vernier__BlindSpot *a = ((const struct blind_spot *)left)->message;
+	const Vernier__BlindSpot *b = ((const struct blind_spot *)right)->message;
+	int order = compare_u64(a->layer, b->layer) ?: compare_u64(a->kind, b->kind);
+
+	return order ?: strcmp(a->detail, b->detail);
+}
+
+static int quality_add_blind_spot(struct quality *quality, const Vernier__BlindSpot *message)
+{
+	struct blind_spot spot = { message, 1 };
+
+	vector_for_each(known, &quality->blind_spots)
+		if (!blind_spot_compare(known, &spot, NULL)) {
+			known->stream_count++;
+			return 0;
+		}
+	if (quality->blind_spots.count < QUALITY_MAX_BLIND_SPOTS)
+		return vector_push(&quality->blind_spots, spot);
+	quality->other_blind_spots++;
+	return 0;
+}
+
+static int quality_add_header(struct quality *quality, drop_runs *runs,
+			      const Vernier__Header *header, process_id process,
+			      Vernier__Layer layer)
+{
+	for (size_t i = 0; i < header->n_blind_spots; i++) {
+		const Vernier__BlindSpot *spot = header->blind_spots[i];
+
+		if ((!layer || !spot->layer || spot->layer == layer) &&
+		    quality_add_blind_spot(quality, spot))
+			return -ENOMEM;
+	}
 	for (size_t i = 0; i < header->n_sources; i++) {
 		const Vernier__SourceReport *report = header->sources[i];
 
@@ -63,7 +95,10 @@ static int quality_add_header(struct quality *quality, drop_runs *runs,
 	}
 	for (size_t i = 0; i < header->n_gaps; i++) {
 		struct gap gap = { enum_known(header->gaps[i]->cause, GAP_CAUSE_COUNT),
-				   header->host, header->gaps[i]->start_ns, header->gaps[i]->end_ns,
+				   header->host,
+				   process,
+				   header->gaps[i]->start_ns,
+				   header->gaps[i]->end_ns,
 				   header->checkpoint_interval_ns };
 
 		if (vector_push(&quality->gaps, gap))
@@ -108,7 +143,8 @@ static int gap_compare(const void *left, const void *right, void *unused)
 	int order = compare_u64(a->start_ns ?: a->end_ns, b->start_ns ?: b->end_ns);
 
 	order = order ?: compare_u64(a->end_ns, b->end_ns);
-	return order ?: strverscmp(a->host, b->host) ?: compare_u64(a->cause, b->cause);
+	order = order ?: strverscmp(a->host, b->host) ?: compare_u64(a->cause, b->cause);
+	return order ?: compare_u64(a->process, b->process);
 }
 
 /* The jobs of one host can report the same gap. */
@@ -123,44 +159,63 @@ static void quality_sort_gaps(struct quality *quality)
 	quality->gaps.count = kept;
 }
 
+/* The library counts without a daemon: what befell one that watched other layers cost nothing. */
+static bool stream_is_beside_the_point(const struct catalog *catalog, const Vernier__Header *header)
+{
+	Vernier__Layer layer = catalog->selection.layer;
+
+	return layer_has_ranks(layer) && catalog->library_layers & 1U << layer &&
+	       header->n_sources && !header_is_library(header) &&
+	       !(header_layers(header) & 1U << layer);
+}
+
+static void quality_add_state(struct quality *quality, const struct catalog *catalog, size_t stream)
+{
+	const Vernier__Header *header = dump_header(catalog->dump, stream);
+	const struct job_summary *job =
+		&catalog->jobs.jobs.items[catalog->jobs.job_of_stream[stream]];
+
+	if (job->state == VERNIER__STREAM_STATE__STREAM_STATE_RUNNING) {
+		quality->running = true;
+		return;
+	}
+	if (!header_is_library(header))
+		quality->interrupted |= job->daemon_interrupted;
+	quality->interrupted |= header->state != VERNIER__STREAM_STATE__STREAM_STATE_ENDED &&
+				!header->n_gaps;
+}
+
 static int quality_add_streams(struct quality *quality, const struct catalog *catalog,
-			       drop_runs *runs, bool *jobs_seen)
+			       drop_runs *runs)
 {
 	struct spool_query query = { .job = catalog->selection.job };
 
 	for (size_t i = 0; i < dump_stream_count(catalog->dump); i++) {
 		const Vernier__Header *header = dump_header(catalog->dump, i);
-		uint32_t job = catalog->jobs.job_of_stream[i];
-		Vernier__StreamState state = catalog->jobs.jobs.items[job].state;
-		bool running = state == VERNIER__STREAM_STATE__STREAM_STATE_RUNNING;
+		process_id process = catalog->library_processes[i];
 
 		if (!spool_query_matches(&query, header))
 			continue;
-		if (quality_add_header(quality, runs, header, catalog->selection.layer))
-			return -ENOMEM;
 		quality->salvaged_streams += !dump_stream_whole(catalog->dump, i) ||
 					     salvage_is_mark(header);
-		quality->unexplained_streams += !running && !header->n_gaps &&
-						header->state !=
-							VERNIER__STREAM_STATE__STREAM_STATE_ENDED;
-		if (jobs_seen[job])
+		if ((process && !catalog->processes.items[process].in_scope) ||
+		    stream_is_beside_the_point(catalog, header))
 			continue;
-		jobs_seen[job] = true;
-		quality->running_jobs += running;
-		quality->interrupted_jobs += state ==
-					     VERNIER__STREAM_STATE__STREAM_STATE_INTERRUPTED;
+		if (quality_add_header(quality, runs, header, process, catalog->selection.layer))
+			return -ENOMEM;
+		quality_add_state(quality, catalog, i);
 	}
 	return 0;
 }
 
 int quality_assess(struct quality *quality, const struct catalog *catalog)
 {
-	bool *jobs_seen = calloc(catalog->jobs.jobs.count + 1, sizeof(bool));
 	drop_runs runs = { 0 };
 	int status;
 
 	*quality = (struct quality){ .damaged_files = dump_damage_count(catalog->dump) };
-	status = jobs_seen ? quality_add_streams(quality, catalog, &runs, jobs_seen) : -ENOMEM;
+	status = quality_add_streams(quality, catalog, &runs);
+	vector_sort(&quality->blind_spots, blind_spot_compare, NULL);
 	quality_add_drops(quality, &runs);
 	quality_sort_gaps(quality);
 	if (catalog->selection.layer <= VERNIER__LAYER__LAYER_VERBS)
@@ -168,13 +223,13 @@ int quality_assess(struct quality *quality, const struct catalog *catalog)
 			quality->queue_pairs[queue_pair->coverage] +=
 				catalog->processes.items[queue_pair->process].selected;
 	vector_free(&runs);
-	free(jobs_seen);
 	return status;
 }
 
 void quality_free(struct quality *quality)
 {
 	vector_free(&quality->gaps);
+	vector_free(&quality->blind_spots);
 	vector_free(&quality->filters);
 	vector_free(&quality->omitted_dimensions);
 }

@@ -5,13 +5,21 @@
 
 #include "analysis/catalog.h"
 
+#define QUALITY_MAX_BLIND_SPOTS 8
+
 /* It borrows from the dump, as does all of struct quality. */
 struct gap {
 	Vernier__GapCause cause;
 	const char *host;
+	process_id process; /* whose recording it is in, where that is the library's */
 	uint64_t start_ns; /* 0 where unknown */
 	uint64_t end_ns;
 	uint64_t checkpoint_interval_ns;
+};
+
+struct blind_spot {
+	const Vernier__BlindSpot *message;
+	uint64_t stream_count;
 };
 
 struct source_total {
@@ -27,6 +35,9 @@ struct quality {
 	uint64_t dropped; /* what several streams report of one counter is added once */
 	VECTOR(struct gap) gaps; /* by time */
 
+	VECTOR(struct blind_spot) blind_spots; /* the first few that differ */
+	uint64_t other_blind_spots;
+
 	/* The selected ones, by Vernier__Coverage. None where another layer is selected. */
 	uint64_t queue_pairs[VERNIER__COVERAGE__COVERAGE_FULL + 1];
 
@@ -37,9 +48,8 @@ struct quality {
 	uint64_t overflow_queue_pairs;
 	uint64_t overflow_faults;
 
-	size_t running_jobs;
-	size_t interrupted_jobs;
-	size_t unexplained_streams; /* they stop early, with no gap to say why */
+	bool running; /* some job is */
+	bool interrupted; /* a daemon stopped for good, or a stream ends early and gives no cause */
 	size_t salvaged_streams;
 	size_t damaged_files;
 };

@@ -3,6 +3,9 @@
 
 #include "analysis/order.h"
 
+/* How far apart the library and the daemon may put one moment. */
+#define TWIN_SLACK_NS (10 * NS_PER_MS)
+
 struct queue_pair queue_pair_describe(struct catalog *catalog, const struct stream *stream,
 				      const Vernier__QueuePair *message)
 {
@@ -20,6 +23,7 @@ struct queue_pair queue_pair_describe(struct catalog *catalog, const struct stre
 		.coverage = enum_known(message->coverage, VERNIER__COVERAGE__COVERAGE_FULL + 1),
 		.older = !message->created_ns,
 		.destroyed = message->destroyed_ns,
+		.library = stream->library,
 		.start_ns = start_ns,
 		.end_ns = max_u64(start_ns, message->destroyed_ns ?: stream->header->end_ns),
 	};
@@ -51,6 +55,50 @@ static void queue_pair_join(struct queue_pair *earlier, const struct queue_pair 
 		earlier->coverage = VERNIER__COVERAGE__COVERAGE_PART;
 }
 
+/* Whether these are the library's and the daemon's records of one queue pair. */
+static bool queue_pairs_are_twins(const struct catalog *catalog, const struct queue_pair *earlier,
+				  const struct queue_pair *later)
+{
+	const struct process *a = &catalog->processes.items[earlier->process];
+	const struct process *b = &catalog->processes.items[later->process];
+
+	/* Job and pid can differ: the library may have seen them from within a container. */
+	return earlier->library != later->library && earlier->port == later->port &&
+	       earlier->number == later->number && a->boot == b->boot &&
+	       later->start_ns <= earlier->end_ns + (a->pid == b->pid ? TWIN_SLACK_NS : 0);
+}
+
+/* The library's record counts, since it alone knows patterns and times. */
+static void queue_pair_join_twin(struct catalog *catalog, struct queue_pair *earlier,
+				 const struct queue_pair *later)
+{
+	struct queue_pair own = earlier->library ? *earlier : *later;
+	const struct queue_pair *kernel = earlier->library ? later : earlier;
+
+	if (own.coverage)
+		catalog->processes.items[kernel->process].verbs_by_library = true;
+	own.coverage = own.coverage ?: kernel->coverage;
+	own.remote_number = own.remote_number ?: kernel->remote_number;
+	own.remote_address = own.remote_address ?: kernel->remote_address;
+	own.start_ns = earlier->start_ns;
+	own.end_ns = max_u64(own.end_ns, kernel->end_ns);
+	*earlier = own;
+}
+
+bool queue_pair_is_second_record(struct catalog *catalog, const struct stream *stream,
+				 const Vernier__QueuePair *message)
+{
+	const struct queue_pair *joined;
+	struct queue_pair own;
+
+	if (stream->library ||
+	    !catalog->processes.items[stream->processes[message->process]].verbs_by_library)
+		return false;
+	own = queue_pair_describe(catalog, stream, message);
+	joined = queue_pairs_find(catalog, own.port, own.number, own.start_ns);
+	return joined && joined->library;
+}
+
 void queue_pairs_index(struct catalog *catalog)
 {
 	struct queue_pair *items = catalog->queue_pairs.items;
@@ -58,7 +106,9 @@ void queue_pairs_index(struct catalog *catalog)
 
 	vector_sort(&catalog->queue_pairs, queue_pair_compare, NULL);
 	for (size_t i = 0; i < catalog->queue_pairs.count; i++) {
-		if (kept && queue_pair_continues(&items[kept - 1], &items[i]))
+		if (kept && queue_pairs_are_twins(catalog, &items[kept - 1], &items[i]))
+			queue_pair_join_twin(catalog, &items[kept - 1], &items[i]);
+		else if (kept && queue_pair_continues(&items[kept - 1], &items[i]))
 			queue_pair_join(&items[kept - 1], &items[i]);
 		else
 			items[kept++] = items[i];
@@ -68,6 +118,9 @@ void queue_pairs_index(struct catalog *catalog)
 		struct process *process = &catalog->processes.items[items[i].process];
 		struct port *port = &catalog->ports.items[items[i].port];
 
+		/* The daemon's series of this process are passed over, this one's among them. */
+		if (process->verbs_by_library && !items[i].library)
+			items[i].coverage = VERNIER__COVERAGE__COVERAGE_NONE;
 		if (!port->queue_pair_count++)
 			port->first_queue_pair = (uint32_t)i;
 		catalog->ports_unaddressed |= !port->address;

@@ -273,16 +273,35 @@ int resolve_stream(struct catalog *catalog, const struct stream *stream, struct 
 	return 0;
 }
 
-static party_id resolve_rank(struct catalog *catalog, const struct stream *stream,
-			     const Vernier__Series *series, const Vernier__Peer *peer)
+party_id resolve_rank(struct catalog *catalog, uint32_t job, name_id world, uint32_t rank)
 {
-	/* Where the series names no process, the stream's first gives the world. */
-	uint32_t reference = series->process ?: stream->snapshot->n_processes > 0;
-	const struct process *process = &catalog->processes.items[stream->processes[reference]];
-	struct party party = { .kind = PARTY_RANK, .job = stream->job, .number = peer->rank };
+	struct party party = { .kind = PARTY_RANK, .job = job, .world = world, .number = rank };
 
-	party.world = names_add(&catalog->names, peer->world) ?: process->world ?: process->step;
-	return catalog_counted_party(catalog, catalog_party(catalog, party));
+	return catalog_party(catalog, party);
+}
+
+party_id resolve_peer(struct catalog *catalog, const struct stream *stream, uint32_t process,
+		      uint32_t reference)
+{
+	const Vernier__Peer *peer = stream_peer(stream, reference);
+	struct queue_pair local = { 0 };
+
+	if (!peer)
+		return 0;
+	if (peer->other)
+		return catalog_party(catalog, (struct party){ .kind = PARTY_OTHER, .vague = true });
+	if (peer->rank_known)
+		return resolve_rank(catalog, stream->job,
+				    names_add(&catalog->names, peer->world) ?:
+					    stream_world(catalog, stream, process),
+				    peer->rank);
+	local.port = stream->ports[stream->snapshot->n_ports > 0];
+	local.process = stream->processes[process];
+	local.start_ns = stream->header->start_ns;
+	local.end_ns = max_u64(local.start_ns, stream->header->end_ns);
+	local.remote_address = catalog_peer_address(catalog, local.port, peer);
+	local.remote_number = peer->qp_number;
+	return resolve_queue_pair(catalog, &local).party;
 }
 
 /*
@@ -326,12 +345,9 @@ party_id resolve_series(struct catalog *catalog, const struct stream *stream,
 	const struct process *process = &catalog->processes.items[local.process];
 	party_id party = 0;
 
-	if (!peer)
-		return 0;
-	if (peer->other)
-		return catalog_party(catalog, (struct party){ .kind = PARTY_OTHER, .vague = true });
-	if (peer->rank_known)
-		return resolve_rank(catalog, stream, series, peer);
+	if (!peer || peer->other || peer->rank_known)
+		return catalog_counted_party(catalog, resolve_peer(catalog, stream, series->process,
+								   series->peer));
 	if (resolve_by_queue_pairs(catalog, stream, peers, series, &party))
 		return party;
 	/* Datagrams. Where the port was left out, the stream's first gives the subnet. */

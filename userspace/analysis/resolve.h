@@ -31,6 +31,12 @@ struct stream_peers {
 int resolve_stream(struct catalog *catalog, const struct stream *stream,
 		   struct stream_peers *peers);
 
+party_id resolve_rank(struct catalog *catalog, uint32_t job, name_id world, uint32_t rank);
+
+/* A peer that has no series to go by, such as a root. Both numbers are references in @stream. */
+party_id resolve_peer(struct catalog *catalog, const struct stream *stream, uint32_t process,
+		      uint32_t reference);
+
 party_id resolve_series(struct catalog *catalog, const struct stream *stream,
 			const struct stream_peers *peers, const Vernier__Series *series);
 

@@ -17,6 +17,7 @@ struct group {
 struct ordering {
 	const struct catalog *catalog;
 	enum grouping grouping;
+	Vernier__Layer layer;
 };
 
 Vernier__Coverage amount_coverage(struct bucket amount, unsigned int coverage)
@@ -25,11 +26,6 @@ Vernier__Coverage amount_coverage(struct bucket amount, unsigned int coverage)
 		return VERNIER__COVERAGE__COVERAGE_NONE;
 	return coverage & (SOME_UNOBSERVED | SOME_PARTIAL) ? VERNIER__COVERAGE__COVERAGE_PART :
 							     VERNIER__COVERAGE__COVERAGE_FULL;
-}
-
-static int amount_compare(struct bucket a, struct bucket b)
-{
-	return compare_u64(b.sum, a.sum) ?: compare_u64(b.count, a.count);
 }
 
 static struct group *group_get(struct map *groups, const struct ordering *ordering, party_id party)
@@ -43,7 +39,9 @@ static struct group *group_get(struct map *groups, const struct ordering *orderi
 	group = map_insert(groups, &key, &added);
 	if (group && added)
 		group->tally.key = party;
-	if (group)
+	if (group && layer_has_ranks(ordering->layer))
+		group->has_stream |= entry->watched >> ordering->layer & 1;
+	else if (group)
 		group->has_stream |= entry->process || entry->kind == PARTY_JOB_ON_HOST;
 	return group;
 }
@@ -73,26 +71,62 @@ static int groups_add_flow(struct map *groups, const struct ordering *ordering,
 	return 0;
 }
 
-static int groups_fill(struct map *groups, const struct ordering *ordering,
-		       const struct traffic *traffic, Vernier__Layer layer)
+/* A collective counts whole, so a share adds nothing but its peer. */
+static int groups_add_share(struct map *groups, const struct ordering *ordering,
+			    const struct layer_traffic *totals, const struct flow *share)
 {
-	const struct catalog *catalog = ordering->catalog;
+	const struct flow *flow = flows_find(&totals->flows, share->key);
+	struct group *group;
 
-	vector_for_each(flow, &traffic->layers[layer].flows.list)
+	if (!share->sent.count || (flow && flow->sent.count) ||
+	    ordering->catalog->parties.items[share->key.destination].vague)
+		return 0;
+	group = group_get(groups, ordering, share->key.source);
+	if (!group)
+		return -ENOMEM;
+	group->tally.peer_count++;
+	return 0;
+}
+
+/* A process that was recorded has a row, even if it was silent. */
+static int groups_add_process(struct map *groups, const struct ordering *ordering,
+			      const struct process *process)
+{
+	bool verbs = ordering->layer == VERNIER__LAYER__LAYER_VERBS;
+	struct group *group;
+
+	if (!process->selected ||
+	    !(verbs ? process->coverage : process->watched >> ordering->layer & 1))
+		return 0;
+	group = group_get(groups, ordering,
+			  catalog_counted_party(ordering->catalog, process->party));
+	if (!group)
+		return -ENOMEM;
+	group->tally.coverage |= verbs ? process->coverage : 0;
+	return 0;
+}
+
+static int groups_fill(struct map *groups, const struct ordering *ordering,
+		       const struct layer_traffic *totals)
+{
+	vector_for_each(flow, &totals->flows.list)
 		if (groups_add_flow(groups, ordering, flow))
 			return -ENOMEM;
-	if (layer != VERNIER__LAYER__LAYER_VERBS || !traffic->layers[layer].present)
-		return 0;
-	vector_for_each(process, &catalog->processes) {
-		struct group *group;
+	vector_for_each(share, &totals->shares.list)
+		if (groups_add_share(groups, ordering, totals, share))
+			return -ENOMEM;
+	vector_for_each(entry, &totals->spent.parties) {
+		struct group *group = group_get(groups, ordering, entry->party);
 
-		if (!process->selected || !process->coverage)
-			continue;
-		group = group_get(groups, ordering, catalog_counted_party(catalog, process->party));
 		if (!group)
 			return -ENOMEM;
-		group->tally.coverage |= process->coverage;
+		spent_add(&group->tally.spent, entry->spent);
 	}
+	if (!totals->present || (layer_has_ranks(ordering->layer) && !totals->observed))
+		return 0;
+	vector_for_each(process, &ordering->catalog->processes)
+		if (groups_add_process(groups, ordering, process))
+			return -ENOMEM;
 	return 0;
 }
 
@@ -101,7 +135,7 @@ static int rows_by_party(tally_rows *rows, const struct ordering *ordering,
 {
 	const struct selection *selection = &ordering->catalog->selection;
 	struct map groups = MAP_OF(struct group);
-	int status = groups_fill(&groups, ordering, traffic, layer);
+	int status = groups_fill(&groups, ordering, &traffic->layers[layer]);
 
 	map_for_each(struct group, group, &groups) {
 		const struct party *party = &ordering->catalog->parties.items[group->tally.key];
@@ -130,8 +164,6 @@ static int tally_compare(const void *left, const void *right, void *context)
 
 	if (order)
 		return order;
-	if (ordering->grouping == GROUP_BY_PATTERN)
-		return names_compare(&catalog->names, a->key, b->key);
 	if (ordering->grouping == GROUP_BY_RANK)
 		return party_compare(catalog, a->key, b->key);
 	if (ordering->grouping == GROUP_BY_NODE)
@@ -147,14 +179,15 @@ int rows_by_group(tally_rows *rows, const struct traffic *traffic, Vernier__Laye
 		  enum grouping grouping)
 {
 	const struct layer_traffic *totals = &traffic->layers[layer];
-	struct ordering ordering = { traffic->catalog, grouping };
+	struct ordering ordering = { traffic->catalog, grouping, layer };
 	int status = 0;
 
+	if (grouping == GROUP_BY_PATTERN)
+		return rows_by_pattern(rows, traffic, layer);
 	if (grouping == GROUP_BY_RANK || grouping == GROUP_BY_NODE)
 		status = rows_by_party(rows, &ordering, traffic, layer);
 	else
-		map_for_each(struct tally, tally,
-			     grouping == GROUP_BY_PORT ? &totals->ports : &totals->patterns)
+		map_for_each(struct tally, tally, &totals->ports)
 			status = status ?: vector_push(rows, *tally);
 	vector_sort(rows, tally_compare, &ordering);
 	return status;

@@ -17,6 +17,9 @@ typedef VECTOR(const struct flow *) pair_rows;
 int rows_by_group(tally_rows *rows, const struct traffic *traffic, Vernier__Layer layer,
 		  enum grouping grouping);
 
+/* Each pattern comes before those within it. */
+int rows_by_pattern(tally_rows *rows, const struct traffic *traffic, Vernier__Layer layer);
+
 /*
  * The pairs with messages or with an unobserved queue pair. Collectives count by each
  * peer's share, which this moves into the flows: call it after rows_by_group().

@@ -12,6 +12,8 @@ static int summary_add(void *context, const struct stream *stream)
 		return 0;
 	if (summary->parts & SUMMARY_FAULTS && faults_add(&summary->faults, stream))
 		return -ENOMEM;
+	if (summary->parts & SUMMARY_PROGRESS && waits_add(&summary->waits, stream))
+		return -ENOMEM;
 	if (!(summary->parts & (SUMMARY_TRAFFIC | SUMMARY_DETAILS)))
 		return 0;
 	if (resolve_stream(&summary->catalog, stream, &peers))
@@ -26,6 +28,11 @@ static int summary_finish(struct summary *summary)
 {
 	if (traffic_finish(&summary->traffic) || faults_finish(&summary->faults))
 		return -ENOMEM;
+	if (summary->parts & SUMMARY_TRAFFIC && worlds_build(&summary->worlds, &summary->catalog))
+		return -ENOMEM;
+	if (summary->parts & SUMMARY_PROGRESS &&
+	    (waits_finish(&summary->waits) || hangs_diagnose(&summary->hangs, &summary->waits)))
+		return -ENOMEM;
 	vector_for_each(fault, &summary->faults.list)
 		details_mark_failed(&summary->details, fault->queue_pair);
 	return summary->parts & SUMMARY_DETAILS ? details_finish(&summary->details) : 0;
@@ -39,6 +46,7 @@ int summary_build(struct summary *summary, const struct dump *dump,
 	int status;
 
 	*summary = (struct summary){ .parts = parts,
+				     .waits.catalog = catalog,
 				     .faults.catalog = catalog,
 				     .details.catalog = catalog };
 	status = catalog_build(catalog, dump, selection, error);
@@ -61,6 +69,9 @@ int summary_build(struct summary *summary, const struct dump *dump,
 void summary_free(struct summary *summary)
 {
 	details_free(&summary->details);
+	hangs_free(&summary->hangs);
+	waits_free(&summary->waits);
+	worlds_free(&summary->worlds);
 	faults_free(&summary->faults);
 	traffic_free(&summary->traffic);
 	quality_free(&summary->quality);

@@ -5,8 +5,10 @@
 
 #include "analysis/details.h"
 #include "analysis/faults.h"
+#include "analysis/hangs.h"
 #include "analysis/quality.h"
 #include "analysis/traffic.h"
+#include "analysis/worlds.h"
 
 enum summary_part {
 	SUMMARY_TRAFFIC = 1 << 0,
@@ -14,6 +16,7 @@ enum summary_part {
 	SUMMARY_DETAILS = 1 << 2,
 	/* Details, but only where no message was observed and they are all there is. */
 	SUMMARY_DETAILS_IF_UNOBSERVED = 1 << 3,
+	SUMMARY_PROGRESS = 1 << 4, /* waits and hangs */
 };
 
 /* It points into itself and into the dump: neither may move or change. */
@@ -22,6 +25,9 @@ struct summary {
 	struct catalog catalog;
 	struct quality quality;
 	struct traffic traffic;
+	world_list worlds; /* with the traffic */
+	struct waits waits;
+	struct hangs hangs;
 	struct faults faults;
 	struct details details;
 };

@@ -4,22 +4,9 @@
 #define ANALYSIS_TRAFFIC_H
 
 #include "analysis/flows.h"
+#include "analysis/operations.h"
 #include "analysis/resolve.h"
-
-struct operation_key {
-	uint16_t op; /* Vernier__Op; OP_ANY where the recorder left it out */
-	uint16_t inbound;
-	name_id call; /* of a collective */
-};
-
-/* As recorded: one message can be a send in one of these and a receive in another. */
-struct operation {
-	struct operation_key key;
-	struct bucket total;
-	struct histogram sizes;
-	struct histogram durations;
-	struct histogram gaps;
-};
+#include "analysis/spent.h"
 
 /* What a rank, node, port or pattern started, and what came to it. */
 struct tally {
@@ -27,30 +14,45 @@ struct tally {
 	struct bucket sent;
 	struct bucket received;
 	unsigned int coverage; /* enum coverage_bit */
+
+	/* Of a rank or node. */
 	uint32_t peer_count;
+	struct spent spent;
+
+	/* Of a pattern. */
+	uint32_t depth; /* how many rows it is nested in */
+	uint64_t instances;
+	struct bucket duration;
+	struct bucket nested; /* "sent", with that of the patterns within it */
 };
 
 struct layer_traffic {
-	bool present; /* it has series or queue pairs */
+	bool present; /* it has series or queue pairs, or is MPI or SHMEM and was watched */
 	bool observed; /* if not, its totals are unknown and not zero */
+	bool watched; /* by the library, whether it was used or not */
+	bool has_receives;
+	bool lacks_receives; /* some process was recorded at a level that leaves them out */
 	struct bucket total; /* each message once */
 	struct flows flows;
 	struct flows shares; /* each peer's part of the collectives that "flows" has whole */
-	VECTOR(struct operation) operations; /* by op and call, once finished */
-	struct map operation_positions;
+	struct operations operations; /* by op and call */
+	struct operations apart; /* the sizes that those lack: of patterns with other buckets */
+	struct operations collectives; /* by call, communicator and root; with no histograms */
 	struct map ports; /* tallies */
 	struct map patterns;
+	struct layer_spent spent; /* empty where an op or a pattern is selected */
 };
 
 struct traffic {
 	struct catalog *catalog;
 	struct layer_traffic layers[LAYER_COUNT];
+	struct patterns patterns;
 	/* Histograms are left empty where two streams have no buckets in common. */
 	struct buckets size_buckets;
 	struct buckets time_buckets;
 	bool sizes_clash;
 	bool times_clash;
-	bool pattern_found; /* some stream has the selected one */
+	bool has_times;
 };
 
 void traffic_init(struct traffic *traffic, struct catalog *catalog);
@@ -62,7 +64,7 @@ int traffic_finish(struct traffic *traffic);
 
 void traffic_free(struct traffic *traffic);
 
-/* The layer whose totals stand for the whole: the first observed, else the selected one. */
+/* The layer whose totals stand for the whole: the first with messages, else the first observed. */
 Vernier__Layer traffic_main_layer(const struct traffic *traffic);
 
 #endif

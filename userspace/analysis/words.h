@@ -3,13 +3,16 @@
 #ifndef ANALYSIS_WORDS_H
 #define ANALYSIS_WORDS_H
 
+#include <stdbool.h>
+
 #include "core/util.h"
 #include "core/vernier.pb-c.h"
 
 #define LAYER_COUNT (VERNIER__LAYER__LAYER_SHMEM + 1)
 #define OP_COUNT (VERNIER__OP__OP_COLLECTIVE + 1)
 #define SOURCE_COUNT (VERNIER__SOURCE__SOURCE_IMPORT + 1)
-#define GAP_CAUSE_COUNT (VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED + 1)
+#define BLIND_SPOT_KIND_COUNT (VERNIER__BLIND_SPOT_KIND__BLIND_SPOT_KIND_LIMIT + 1)
+#define GAP_CAUSE_COUNT (VERNIER__GAP_CAUSE__GAP_CAUSE_SEGMENT_DAMAGED + 1)
 
 /* The first of each is NULL. */
 extern const char *const layer_words[LAYER_COUNT];
@@ -20,6 +23,12 @@ extern const char *const source_words[SOURCE_COUNT];
 static inline unsigned int enum_known(int value, unsigned int count)
 {
 	return (unsigned int)value < count ? (unsigned int)value : 0;
+}
+
+/* MPI and SHMEM, whose peers are ranks. */
+static inline bool layer_has_ranks(int layer)
+{
+	return layer == VERNIER__LAYER__LAYER_MPI || layer == VERNIER__LAYER__LAYER_SHMEM;
 }
 
 /* "running", "ended", "interrupted" or "unknown". */

@@ -65,12 +65,20 @@ static void port_check(struct check *check, const Vernier__Port *port)
 		gid_check(check, &port->gids[i]);
 }
 
+static void call_check(struct check *check, const Vernier__CallInProgress *call)
+{
+	reference_check(check, call->peer, peers);
+	reference_check(check, call->communicator, communicators);
+	for (size_t i = 0; i < call->n_awaited; i++)
+		reference_check(check, call->awaited[i], peers);
+}
+
 static void process_check(struct check *check, const Vernier__Process *process)
 {
-	if (!process->call)
-		return;
-	reference_check(check, process->call->peer, peers);
-	reference_check(check, process->call->communicator, communicators);
+	if (process->call)
+		call_check(check, process->call);
+	for (size_t i = 0; i < process->n_other_calls; i++)
+		call_check(check, process->other_calls[i]);
 }
 
 static void peer_check(struct check *check, const Vernier__Peer *peer)

@@ -14,7 +14,9 @@ static int job_list_run(const struct arguments *arguments, struct printer *print
 	int status;
 
 	status = reading_parse_query(arguments, NULL, &query, error);
-	status = status ?: reading_load_jobs(arguments, &query, DUMP_HEADERS_ONLY, &dump, error);
+	status = status ?:
+			  reading_load_jobs_or_live(arguments, &query, DUMP_HEADERS_ONLY, 0, &dump,
+						    error);
 	if (!status && (job_list_build(&list, dump) || view_jobs(printer, &list, "")))
 		status = error_no_memory(error);
 	job_list_free(&list);
@@ -67,14 +69,25 @@ static int job_print(struct printer *printer, struct summary *summary, struct er
 	view_job(printer, &summary->catalog.jobs.jobs.items[0], step);
 	view_totals(printer, summary);
 	view_caveats(printer, summary, NULL);
+	if (view_progress(printer, summary))
+		return error_no_memory(error);
 	if (summary->faults.list.count || printer->json)
 		view_faults(printer, summary, "Faults");
+	view_worlds(printer, summary);
 	view_sources(printer, summary);
 	view_processes(printer, summary);
 	view_connections(printer, summary);
 	view_operations(printer, summary, "ops", "Operations");
+	view_collectives(printer, summary, "collectives", "Collectives");
+	if (summary->traffic.patterns.nodes.count &&
+	    view_tallies(printer, summary, GROUP_BY_PATTERN, NULL, "Patterns"))
+		return error_no_memory(error);
+	view_profiles(printer, summary);
 	view_timelines(printer, summary);
-	view_counters(printer, summary);
+	/* Only a daemon reads them, and the library alone may have run with no adapter. */
+	if (printer->json || summary->details.counters.count ||
+	    summary->catalog.queue_pairs.count || !summary->worlds.count)
+		view_counters(printer, summary);
 	view_gaps(printer, summary);
 	return 0;
 }
@@ -82,7 +95,8 @@ static int job_print(struct printer *printer, struct summary *summary, struct er
 static int job_show_run(const struct arguments *arguments, struct printer *printer,
 			struct error *error)
 {
-	const unsigned int parts = SUMMARY_TRAFFIC | SUMMARY_FAULTS | SUMMARY_DETAILS;
+	const unsigned int parts = SUMMARY_TRAFFIC | SUMMARY_FAULTS | SUMMARY_DETAILS |
+				   SUMMARY_PROGRESS;
 	struct selection selection = { .job = arguments->operands[0] };
 	struct summary summary = { 0 };
 	struct spool_query query;
@@ -90,7 +104,11 @@ static int job_show_run(const struct arguments *arguments, struct printer *print
 	int status;
 
 	status = reading_parse_query(arguments, selection.job, &query, error);
-	status = status ?: reading_load_jobs(arguments, &query, 0, &dump, error);
+	status = status ?: reading_parse_threshold(arguments, &selection.stalled_ns, error);
+	status = status ?:
+			  reading_load_jobs_or_live(arguments, &query, 0,
+						    selection.stalled_ns ?: HANGS_DEFAULT_STALLED_NS,
+						    &dump, error);
 	status = status ?: job_keep_latest(&dump, selection.job, error);
 	status = status ?: summary_build(&summary, dump, &selection, parts, error);
 	status = status ?: job_print(printer, &summary, error);
@@ -107,7 +125,7 @@ static int job_dump_run(const struct arguments *arguments, struct printer *print
 	int status;
 
 	status = reading_parse_query(arguments, arguments->operands[0], &query, error);
-	status = status ?: reading_load_jobs(arguments, &query, 0, &dump, error);
+	status = status ?: reading_load_jobs_or_live(arguments, &query, 0, 0, &dump, error);
 	if (!status && job_spelling_step(query.job, dump_header(dump, 0)->job))
 		command_message("the dump holds every step of job %s",
 				dump_header(dump, 0)->job->id);
@@ -122,7 +140,8 @@ const struct command command_job_list = {
 	.name = "job list",
 	.summary = "list running and past jobs",
 	.description =
-		"Running jobs come first, then the most recent. A user sees only their own.\n",
+		"Running jobs come first, then the most recent. A user sees only their own.\n"
+		"Where no daemon runs, it lists the jobs that libvernier is watching on this node.\n",
 	.example = "vernierctl job list --since 2h",
 	.options = { JOB_OPTIONS, &option_top, &option_json },
 	.run = job_list_run,
@@ -133,13 +152,15 @@ const struct command command_job_show = {
 	.operands = "JOB",
 	.min_operands = 1,
 	.max_operands = 1,
-	.summary = "show a job's processes, queue pairs, traffic, counters and faults",
+	.summary = "show a job's progress, processes, traffic, counters and faults",
 	.description =
 		"JOB is spelt as the scheduler spells it: 4711, 4711_3, or 4711.0 for a step.\n"
-		"The daemon knows its own spool; name a shared one to see every host.\n",
+		"The daemon knows its own spool; name a shared one to see every host.\n"
+		"Where libvernier watches the ranks, it names those that have stopped, their\n"
+		"calls, and whom they wait for.\n",
 	.example = "vernierctl job show 4711\n"
 		   "vernierctl job show 4711.0 --spool /shared/vernier --json",
-	.options = { JOB_OPTIONS, &option_top, &option_json },
+	.options = { &option_stalled_for, JOB_OPTIONS, &option_top, &option_json },
 	.run = job_show_run,
 };
 

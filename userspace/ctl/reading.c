@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 #include "analysis/salvage.h"
+#include "core/text.h"
 #include "ctl/client.h"
 #include "ctl/command.h"
+#include "ctl/reading_live.h"
 
 const struct command_option option_salvage = { "salvage", 0, NULL,
 					       "read the whole frames of damaged dumps" };
@@ -16,6 +18,9 @@ const struct command_option option_spool = { "spool", 0, "DIR",
 const struct command_option option_since = { "since", 0, "TIME",
 					     "from TIME on: 2h, 14:30, 2026-03-01T14:30Z" };
 const struct command_option option_until = { "until", 0, "TIME", "up to TIME" };
+const struct command_option option_stalled_for = {
+	"stalled-for", 0, "DURATION", "a rank is stalled after so long without progress (10s)"
+};
 
 static unsigned int salvage_flag(const struct arguments *arguments)
 {
@@ -98,6 +103,25 @@ int reading_load_jobs(const struct arguments *arguments, const struct spool_quer
 			 query->since_ns || query->until_ns ? " at that time" : "");
 }
 
+int reading_load_jobs_or_live(const struct arguments *arguments, const struct spool_query *query,
+			      unsigned int dump_flags, uint64_t patience_ns, struct dump **dump,
+			      struct error *error)
+{
+	int status = reading_load_jobs(arguments, query, dump_flags, dump, error);
+	struct error cause;
+
+	if (status != -ECONNREFUSED || arguments_value(arguments, &option_socket))
+		return status;
+	if (reading_live(query, patience_ns, *dump, &cause)) {
+		command_message("warning: %s", cause.text);
+		return status;
+	}
+	if (!dump_stream_count(*dump))
+		return status;
+	command_message("no daemon runs; this is from the running processes of this node");
+	return 0;
+}
+
 int reading_parse_query(const struct arguments *arguments, const char *job,
 			struct spool_query *query, struct error *error)
 {
@@ -115,6 +139,21 @@ int reading_parse_query(const struct arguments *arguments, const char *job,
 		return error_set(error, -EINVAL, "--until %s is before --since %s", until, since);
 	/* 0 would mean no bound. */
 	query->until_ns += until && !query->until_ns;
+	return 0;
+}
+
+int reading_parse_threshold(const struct arguments *arguments, uint64_t *stalled_ns,
+			    struct error *error)
+{
+	const char *text = arguments_value(arguments, &option_stalled_for);
+
+	*stalled_ns = 0;
+	if (!text)
+		return 0;
+	if (text_parse_duration(text, stalled_ns, error))
+		return error_prefix(error, -EINVAL, "--stalled-for");
+	/* 0 would mean the default. */
+	*stalled_ns += !*stalled_ns;
 	return 0;
 }
 

@@ -10,6 +10,7 @@ extern const struct command_option option_salvage;
 extern const struct command_option option_spool;
 extern const struct command_option option_since;
 extern const struct command_option option_until;
+extern const struct command_option option_stalled_for;
 
 /* The options of a command that asks the daemon or a spool. */
 #define JOB_OPTIONS &option_spool, &option_socket, &option_since, &option_until, &option_salvage
@@ -25,9 +26,21 @@ int reading_load_operands(const struct arguments *arguments, struct dump **dump,
 int reading_load_jobs(const struct arguments *arguments, const struct spool_query *query,
 		      unsigned int dump_flags, struct dump **dump, struct error *error);
 
+/*
+ * The same, but where no daemon runs and no --socket is given, from the caller's running
+ * processes, if any match. @patience_ns is reading_live()'s.
+ */
+int reading_load_jobs_or_live(const struct arguments *arguments, const struct spool_query *query,
+			      unsigned int dump_flags, uint64_t patience_ns, struct dump **dump,
+			      struct error *error);
+
 /* Fill @query from --since, --until and @job, which may be NULL. */
 int reading_parse_query(const struct arguments *arguments, const char *job,
 			struct spool_query *query, struct error *error);
+
+/* --stalled-for, as a selection has it. */
+int reading_parse_threshold(const struct arguments *arguments, uint64_t *stalled_ns,
+			    struct error *error);
 
 /* Write @dump to @path, or for "-" to standard output unless that is a terminal. */
 int reading_save(struct dump *dump, const char *path, struct error *error);

@@ -5,20 +5,30 @@
 #include "ctl/reading.h"
 #include "ctl/view.h"
 
-enum show_by { BY_NOTHING, BY_PAIR, BY_RANK, BY_NODE, BY_PORT, BY_OP, BY_PATTERN, BY_SIZE };
+enum show_by {
+	BY_NOTHING,
+	BY_PAIR,
+	BY_RANK,
+	BY_NODE,
+	BY_PORT,
+	BY_OP,
+	BY_PATTERN,
+	BY_SIZE,
+	BY_COLLECTIVE
+};
 
 static const char *const by_words[] = {
-	NULL, "pair", "rank", "node", "port", "op", "pattern", "size",
+	NULL, "pair", "rank", "node", "port", "op", "pattern", "size", "collective",
 };
 
 /* The dimension without which a table cannot be whole. */
 static const char *const by_dimensions[ARRAY_SIZE(by_words)] = {
 	[BY_PAIR] = "peer", [BY_RANK] = "process",    [BY_PORT] = "port",
-	[BY_OP] = "op",	    [BY_PATTERN] = "pattern",
+	[BY_OP] = "op",	    [BY_PATTERN] = "pattern", [BY_COLLECTIVE] = "op",
 };
 
 static const struct command_option option_by = {
-	"by", 0, "WHAT", "one table, by pair, rank, node, port, op, pattern or size"
+	"by", 0, "WHAT", "one table, by pair, rank, node, port, op, pattern, size or collective"
 };
 static const struct command_option option_layer = { "layer", 0, "LAYER",
 						    "only verbs, mpi or shmem" };
@@ -57,7 +67,7 @@ static int selection_parse(struct selection *selection, const struct arguments *
 					 .pattern = arguments_value(arguments, &option_pattern),
 					 .rank_known = rank_text,
 					 .rank = (uint32_t)rank };
-	return 0;
+	return reading_parse_threshold(arguments, &selection->stalled_ns, error);
 }
 
 /* A mistyped rank or pattern must not read as silence. */
@@ -71,7 +81,7 @@ static int selection_check(const struct summary *summary, struct error *error)
 	if (selection->rank_known && !found)
 		return error_set(error, -ENOENT, "no process has rank %u; --by rank lists them",
 				 selection->rank);
-	if (selection->pattern && !summary->traffic.pattern_found)
+	if (selection->pattern && !summary->traffic.patterns.found)
 		return error_set(error, -ENOENT, "no pattern \"%s\"; --by pattern lists them",
 				 selection->pattern);
 	return 0;
@@ -83,13 +93,19 @@ static int show_table(struct printer *printer, struct summary *summary, enum sho
 	case BY_PAIR:
 		return view_pairs(printer, summary, "rows", "", false);
 	case BY_RANK:
-		return view_tallies(printer, summary, GROUP_BY_RANK);
+		return view_tallies(printer, summary, GROUP_BY_RANK, "rows", "");
 	case BY_NODE:
-		return view_tallies(printer, summary, GROUP_BY_NODE);
+		return view_tallies(printer, summary, GROUP_BY_NODE, "rows", "");
 	case BY_PORT:
-		return view_tallies(printer, summary, GROUP_BY_PORT);
+		return view_tallies(printer, summary, GROUP_BY_PORT, "rows", "");
 	case BY_PATTERN:
-		return view_tallies(printer, summary, GROUP_BY_PATTERN);
+		if (view_tallies(printer, summary, GROUP_BY_PATTERN, "rows", ""))
+			return -ENOMEM;
+		view_profiles(printer, summary);
+		return 0;
+	case BY_COLLECTIVE:
+		view_collectives(printer, summary, "rows", "");
+		return 0;
 	case BY_OP:
 		view_operations(printer, summary, "rows", "");
 		return 0;
@@ -109,7 +125,15 @@ static int show_overview(struct printer *printer, struct summary *summary)
 		return -ENOMEM;
 	view_totals(printer, summary);
 	view_caveats(printer, summary, NULL);
+	if (view_progress(printer, summary))
+		return -ENOMEM;
+	view_worlds(printer, summary);
 	view_histograms(printer, summary);
+	view_collectives(printer, summary, "collectives", "Collectives");
+	if (summary->traffic.patterns.nodes.count &&
+	    view_tallies(printer, summary, GROUP_BY_PATTERN, NULL, "Patterns"))
+		return -ENOMEM;
+	view_profiles(printer, summary);
 	if (view_pairs(printer, summary, "pairs", "Pairs", true))
 		return -ENOMEM;
 	if (summary->parts & SUMMARY_DETAILS) {
@@ -140,8 +164,9 @@ static int show_print(struct printer *printer, struct summary *summary, enum sho
 static int show_run(const struct arguments *arguments, struct printer *printer, struct error *error)
 {
 	int by = option_choose(arguments, &option_by, by_words, ARRAY_SIZE(by_words), error);
-	unsigned int parts = SUMMARY_TRAFFIC |
-			     (by ? 0 : SUMMARY_FAULTS | SUMMARY_DETAILS_IF_UNOBSERVED);
+	unsigned int parts =
+		SUMMARY_TRAFFIC |
+		(by ? 0 : SUMMARY_FAULTS | SUMMARY_PROGRESS | SUMMARY_DETAILS_IF_UNOBSERVED);
 	struct summary summary = { 0 };
 	struct selection selection;
 	struct dump *dump = NULL;
@@ -164,10 +189,12 @@ const struct command command_show = {
 	.summary = "show the traffic in dumps",
 	.description =
 		"A DUMP is a file, a directory of them, or - for standard input; several are\n"
-		"merged. Without --by you get a summary, histograms and the pair matrix.\n",
+		"merged. Without --by you get a summary, histograms and the pair matrix,\n"
+		"and for a job that was killed, the calls that its ranks were waiting in.\n",
 	.example = "vernierctl show /var/spool/vernier/4711\n"
-		   "vernierctl show 4711.vernier --by pair --layer verbs --op send --json",
+		   "vernierctl show 4711.vernier --by pair --layer verbs --op send --json\n"
+		   "vernierctl show 4711.vernier --pattern halo",
 	.options = { &option_by, &option_layer, &option_op, &option_pattern, &option_rank,
-		     &option_salvage, &option_top, &option_json },
+		     &option_stalled_for, &option_salvage, &option_top, &option_json },
 	.run = show_run,
 };

@@ -6,7 +6,7 @@
 #include "ctl/view.h"
 
 #define MESSAGE_SIZE 1024
-#define MAX_REASONS (GAP_CAUSE_COUNT + 20)
+#define MAX_REASONS (GAP_CAUSE_COUNT + QUALITY_MAX_BLIND_SPOTS + 28)
 
 #define count_string(number) value_string(value_count(number))
 
@@ -14,6 +14,7 @@ struct reasons {
 	size_t count;
 	struct {
 		const char *kind;
+		const rank_ranges *ranks; /* of the first world that it is true of; or NULL */
 		char message[MESSAGE_SIZE];
 	} items[MAX_REASONS];
 };
@@ -32,6 +33,8 @@ static const struct {
 	  "queue pairs that came and went in that time are missing, with their messages" },
 	{ "paused", "recording was paused", "the traffic of that time is missing" },
 	{ "process-killed", "a process was killed", "its last messages may be missing" },
+	{ "segment-damaged", "a process overwrote or cut short its segment",
+	  "what the damaged part held is missing" },
 };
 
 PRINTF_LIKE(3, 4)
@@ -76,15 +79,28 @@ static const char *gap_describe(const struct gap *gap, char text[VALUE_TEXT_SIZE
 	return text;
 }
 
-/* One for each cause, however many hosts it struck. */
-static void reasons_add_gaps(struct reasons *reasons, const struct quality *quality)
+/* Whether a world's roll call has it, and so names the rank. */
+static bool gap_is_on_a_roll(const struct summary *summary, const struct gap *gap)
 {
+	const struct process *process = &summary->catalog.processes.items[gap->process];
+	Vernier__Layer layer = summary->catalog.selection.layer;
+
+	return process->rank_known && process->watched & (layer ? 1U << layer : ~0U) &&
+	       (gap->cause == VERNIER__GAP_CAUSE__GAP_CAUSE_PAUSED ||
+		gap->cause == VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED);
+}
+
+/* One for each cause, however many hosts it struck. */
+static void reasons_add_gaps(struct reasons *reasons, const struct summary *summary)
+{
+	const struct quality *quality = &summary->quality;
+
 	for (unsigned int cause = 0; cause < GAP_CAUSE_COUNT; cause++) {
 		char text[VALUE_TEXT_SIZE];
 		size_t count = 0;
 
 		vector_for_each(gap, &quality->gaps)
-			if (gap->cause == cause && !count++)
+			if (gap->cause == cause && !gap_is_on_a_roll(summary, gap) && !count++)
 				gap_describe(gap, text);
 		if (count == 1)
 			reasons_add(reasons, "gap", "%s", text);
@@ -93,6 +109,83 @@ static void reasons_add_gaps(struct reasons *reasons, const struct quality *qual
 				    count == 2 ? "is" : "are", count_string(count - 1),
 				    plural(count - 1));
 	}
+}
+
+static const struct {
+	const char *kind;
+	const char *events[2]; /* of one rank, and of several */
+	const char *loss;
+} rolls[ROLL_COUNT] = {
+	[ROLL_MISSING] = { "missing-ranks",
+			   { "has no recording here", "have no recording here" },
+			   "The usual causes: the dumps of another host are not here, the library "
+			   "was not loaded, or a killed rank awaits \"vernierctl collect\"." },
+	[ROLL_KILLED] = { "killed",
+			  { "was killed", "were killed" },
+			  "The counts are exact up to the call in progress." },
+	[ROLL_ABORTED] = { "aborted",
+			   { "exited without finalizing", "exited without finalizing" },
+			   "The counts are exact up to then." },
+	[ROLL_PAUSED] = { "gap",
+			  { "paused its recording", "paused their recording" },
+			  "The traffic of that time is missing." },
+};
+
+static void reasons_add_roll(struct reasons *reasons, struct printer *printer,
+			     const struct summary *summary, enum roll roll)
+{
+	char where[VALUE_TEXT_SIZE] = "", others[VALUE_TEXT_SIZE] = "";
+	const struct catalog *catalog = &summary->catalog;
+	const struct world *first = NULL;
+	uint64_t count, worlds = 0;
+
+	vector_for_each(world, &summary->worlds)
+		if (world->rolls[roll].count && !worlds++)
+			first = world;
+	if (!first || reasons->count == MAX_REASONS)
+		return;
+	count = ranges_count(&first->rolls[roll]);
+	if (summary->worlds.count > 1)
+		snprintf(where, sizeof(where), " of %.128s",
+			 catalog->several_worlds ? catalog_text(catalog, first->name) :
+						   catalog_job_id(catalog, first->job));
+	else if (count > 1 && first->size)
+		snprintf(where, sizeof(where), " (%.32s of %.32s)", count_string(count),
+			 count_string(first->size));
+	if (worlds > 1)
+		snprintf(others, sizeof(others), ", as in %.32s other launch%s",
+			 count_string(worlds - 1), worlds > 2 ? "es" : "");
+	reasons->items[reasons->count].ranks = &first->rolls[roll];
+	reasons_add(reasons, rolls[roll].kind, "Rank%s %s%s %s%s. %s", plural(count),
+		    ranks_abridged(printer, &first->rolls[roll]), where,
+		    rolls[roll].events[count > 1], others, rolls[roll].loss);
+}
+
+static void reasons_add_blind_spots(struct reasons *reasons, const struct quality *quality)
+{
+	static const char *const events[BLIND_SPOT_KIND_COUNT] = {
+		"some traffic could not be seen",
+		"a library was not recognised, so its calls were " NOT_OBSERVED,
+		"another wrapper took the calls, so they were " NOT_OBSERVED,
+		"the adapter's queues were driven directly, so their messages were " NOT_OBSERVED,
+		"a limit was passed",
+	};
+
+	vector_for_each(spot, &quality->blind_spots) {
+		const Vernier__BlindSpot *message = spot->message;
+		const char *layer = layer_words[enum_known(message->layer, LAYER_COUNT)];
+		size_t length = strlen(message->detail);
+
+		length -= length && message->detail[length - 1] == '.';
+		reasons_add(reasons, "blind-spot", "In %s process%s%s%s%s %s%s%.*s.",
+			    count_string(spot->stream_count), spot->stream_count == 1 ? "" : "es",
+			    layer ? ", at the " : "", layer ?: "", layer ? " layer," : "",
+			    events[enum_known(message->kind, BLIND_SPOT_KIND_COUNT)],
+			    length ? ": " : "", (int)min_u64(length, 600), message->detail);
+	}
+	if (quality->other_blind_spots)
+		reasons_add(reasons, "blind-spot", "Other reports of blind spots: %s.",
+			    count_string(quality->other_blind_spots));
 }
 
 static void reasons_add_coverage(struct reasons *reasons, const struct summary *summary)
@@ -110,6 +203,13 @@ static void reasons_add_coverage(struct reasons *reasons, const struct summary *
 			    "\"vernierctl attach PID\" while it runs. For kernel users, turn on "
 			    "kernel_users in the configuration.",
 			    count_string(none), count_string(all), plural(all));
+	else if (!summary->traffic.layers[layer].observed &&
+		 summary->traffic.layers[layer].present &&
+		 summary->traffic.layers[layer].lacks_receives)
+		reasons_add(
+			reasons, "not-observed",
+			"Receives are recorded only at the timing level. Without --op, pairs and "
+			"ranks have them from their senders.");
 	else if (!summary->traffic.layers[layer].observed)
 		reasons_add(reasons, "not-observed", "No source observed the %s layer.",
 			    layer_word(layer));
@@ -122,15 +222,22 @@ static void reasons_add_coverage(struct reasons *reasons, const struct summary *
 
 static void reasons_add_losses(struct reasons *reasons, const struct quality *quality)
 {
-	if (quality->dropped)
+	uint64_t by_library = quality->sources[VERNIER__SOURCE__SOURCE_LIBRARY].dropped;
+
+	if (by_library)
+		reasons_add(reasons, "dropped",
+			    "Messages that the library had no memory to count: %s. A larger "
+			    "max_segment drops fewer.",
+			    count_string(by_library));
+	if (quality->dropped > by_library)
 		reasons_add(reasons, "dropped",
 			    "Dropped events: %s. Some may have been other jobs'. A larger "
 			    "ring_size drops fewer.",
-			    count_string(quality->dropped));
+			    count_string(quality->dropped - by_library));
 	if (quality->overflow_messages)
 		reasons_add(reasons, "overflow",
 			    "Messages counted under \"other\", past the recorder's bound "
-			    "(max_series): %s. Totals are exact.",
+			    "(max_series or max_segment): %s. Totals are exact.",
 			    count_string(quality->overflow_messages));
 	if (quality->overflow_queue_pairs)
 		reasons_add(reasons, "overflow",
@@ -155,10 +262,10 @@ static void reasons_add_states(struct reasons *reasons, const struct summary *su
 	const struct quality *quality = &summary->quality;
 	const char *subject = summary->catalog.jobs.jobs.count > 1 ? "A job" : "The job";
 
-	if (quality->running_jobs)
+	if (quality->running)
 		reasons_add(reasons, "running",
 			    "%s was still running: these are the figures so far.", subject);
-	if (quality->interrupted_jobs || quality->unexplained_streams)
+	if (quality->interrupted)
 		reasons_add(reasons, "interrupted",
 			    "A recording was interrupted before its job ended.");
 }
@@ -181,11 +288,13 @@ static void reasons_add_dimensions(struct reasons *reasons, const struct summary
 				    "The recorder was configured not to tell messages apart by %s.",
 				    *name);
 	}
-	if (summary->traffic.sizes_clash || summary->traffic.times_clash)
+	if (summary->traffic.sizes_clash || summary->traffic.times_clash ||
+	    summary->traffic.patterns.scales_exhausted)
 		reasons_add(reasons, "buckets",
 			    "The recordings have no %s buckets in common, so those histograms are "
 			    "left out. Totals are exact.",
-			    summary->traffic.sizes_clash ? "size" : "time");
+			    summary->traffic.times_clash && !summary->traffic.sizes_clash ? "time" :
+											    "size");
 }
 
 void view_caveats(struct printer *printer, const struct summary *summary, const char *dimension)
@@ -195,8 +304,11 @@ void view_caveats(struct printer *printer, const struct summary *summary, const 
 	struct reasons reasons = { 0 };
 
 	reasons_add_coverage(&reasons, summary);
+	for (enum roll roll = ROLL_MISSING; roll < ROLL_COUNT; roll++)
+		reasons_add_roll(&reasons, printer, summary, roll);
+	reasons_add_blind_spots(&reasons, quality);
 	reasons_add_losses(&reasons, quality);
-	reasons_add_gaps(&reasons, quality);
+	reasons_add_gaps(&reasons, summary);
 	reasons_add_states(&reasons, summary);
 	reasons_add_dimensions(&reasons, summary, dimension);
 	print_field(printer, "omitted_dimensions", omitted->count ? "Not kept by" : NULL,
@@ -211,6 +323,9 @@ void view_caveats(struct printer *printer, const struct summary *summary, const 
 		print_field(printer, "kind", NULL, value_text(reasons.items[i].kind));
 		print_field(printer, "message", "           -",
 			    value_text(reasons.items[i].message));
+		if (reasons.items[i].ranks)
+			print_field(printer, "ranks", NULL,
+				    value_ranks(printer, reasons.items[i].ranks));
 		print_end(printer);
 	}
 	print_end(printer);
@@ -220,6 +335,7 @@ void view_gaps(struct printer *printer, const struct summary *summary)
 {
 	static const struct column columns[] = {
 		{ "host", "HOST", 0 },
+		{ "rank", "RANK", COLUMN_RIGHT | COLUMN_OPTIONAL },
 		{ "cause", "CAUSE", 0 },
 		{ "start_ns", NULL, 0 },
 		{ "end_ns", NULL, 0 },
@@ -233,9 +349,11 @@ void view_gaps(struct printer *printer, const struct summary *summary)
 	print_table(printer,
 		    &(struct table){ .key = "gaps", .title = "Gaps", TABLE_COLUMNS(columns) });
 	vector_for_each(gap, &summary->quality.gaps) {
+		const struct process *process = &summary->catalog.processes.items[gap->process];
 		char text[VALUE_TEXT_SIZE];
 		struct value values[] = {
 			value_text(gap->host),
+			value_if(process->rank_known, value_number(process->rank)),
 			value_text(gap_causes[gap->cause].word),
 			value_if(gap->start_ns, value_number(gap->start_ns)),
 			value_if(gap->end_ns, value_number(gap->end_ns)),

@@ -43,11 +43,6 @@ static const char *operation_format(const struct catalog *catalog,
 		value_text(direction_word(operation)), value_name(catalog, (operation)->key.call), \
 		value_text(operation_format(catalog, operation, text))
 
-static struct value value_mean(enum value_type type, struct bucket bucket)
-{
-	return value_if(bucket.count, value_of(type, bucket.sum / (bucket.count ?: 1)));
-}
-
 void view_operations(struct printer *printer, const struct summary *summary, const char *key,
 		     const char *title)
 {
@@ -72,7 +67,7 @@ void view_operations(struct printer *printer, const struct summary *summary, con
 				value_count(operation->total.count),
 				value_bytes(operation->total.sum),
 				value_mean(VALUE_BYTES, operation->total),
-				value_mean(VALUE_DURATION, histogram_total(&operation->durations)),
+				value_mean(VALUE_DURATION, operation->duration),
 			};
 
 			print_row(printer, values);
@@ -96,22 +91,9 @@ static uint64_t histogram_peak(const struct histogram *histogram)
 	return peak;
 }
 
-/* clang-format off */
-#define BUCKET_COLUMNS(min_key, max_key, sum_key, sum_title) \
-	{ min_key, NULL, 0 }, \
-	{ NULL, "OVER", COLUMN_RIGHT }, \
-	{ max_key, "UP TO", COLUMN_RIGHT }, \
-	{ "messages", "MESSAGES", COLUMN_RIGHT }, \
-	{ NULL, "SHARE", COLUMN_RIGHT }, \
-	{ sum_key, sum_title, COLUMN_RIGHT }, \
-	{ NULL, "", 0 }
-/* clang-format on */
-#define BUCKET_COLUMN_COUNT 7
-
-/* A row for each bucket in use. @values has @before of its own, then room for BUCKET_COLUMNS(). */
-static void buckets_print(struct printer *printer, const struct histogram *histogram,
-			  const struct buckets *buckets, enum value_type unit, struct value *values,
-			  size_t before)
+void view_buckets(struct printer *printer, const struct histogram *histogram,
+		  const struct buckets *buckets, enum value_type unit, struct value *values,
+		  size_t before)
 {
 	uint64_t total = histogram_total(histogram).count, peak = histogram_peak(histogram);
 
@@ -134,29 +116,46 @@ static void buckets_print(struct printer *printer, const struct histogram *histo
 	}
 }
 
+static const struct buckets *operation_buckets(const struct traffic *traffic,
+					       const struct operation *operation)
+{
+	return operation->key.scale ? scales_get(&traffic->catalog->scales, operation->key.scale) :
+				      &traffic->size_buckets;
+}
+
+static const struct column size_columns[] = {
+	OPERATION_COLUMNS,
+	{ "pattern", "PATTERN", COLUMN_OPTIONAL },
+	BUCKET_COLUMNS("min_bytes", "max_bytes", "messages", "MESSAGES", "bytes", "BYTES"),
+};
+
+static void sizes_print(struct printer *printer, const struct traffic *traffic, size_t layer,
+			const struct operations *operations)
+{
+	vector_for_each(operation, operations) {
+		char text[OPERATION_TEXT_SIZE];
+		struct value values[ARRAY_SIZE(size_columns)] = {
+			OPERATION_VALUES(traffic->catalog, layer, operation, text),
+			value_name(traffic->catalog, operation->key.pattern),
+		};
+
+		print_table_section(printer);
+		view_buckets(printer, &operation->sizes, operation_buckets(traffic, operation),
+			     VALUE_BYTES, values, ARRAY_SIZE(size_columns) - BUCKET_COLUMN_COUNT);
+	}
+}
+
 void view_sizes(struct printer *printer, const struct summary *summary)
 {
-	static const struct column columns[] = {
-		OPERATION_COLUMNS,
-		BUCKET_COLUMNS("min_bytes", "max_bytes", "bytes", "BYTES"),
-	};
+	const struct traffic *traffic = &summary->traffic;
 
 	print_table(printer, &(struct table){ .key = "rows",
 					      .title = "",
-					      TABLE_COLUMNS(columns),
+					      TABLE_COLUMNS(size_columns),
 					      .empty = NO_MESSAGES });
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
-		vector_for_each(operation, &summary->traffic.layers[layer].operations) {
-			char text[OPERATION_TEXT_SIZE];
-			struct value values[ARRAY_SIZE(columns)] = {
-				OPERATION_VALUES(&summary->catalog, layer, operation, text),
-			};
-
-			print_table_section(printer);
-			buckets_print(printer, &operation->sizes, &summary->traffic.size_buckets,
-				      VALUE_BYTES, values,
-				      ARRAY_SIZE(columns) - BUCKET_COLUMN_COUNT);
-		}
+		sizes_print(printer, traffic, layer, &traffic->layers[layer].operations);
+		sizes_print(printer, traffic, layer, &traffic->layers[layer].apart);
 	}
 	print_table_end(printer);
 }
@@ -172,15 +171,18 @@ struct metric {
 static void metric_print(struct printer *printer, const struct catalog *catalog, size_t layer,
 			 const struct operation *operation, const struct metric *metric)
 {
-	static const struct column columns[] = { BUCKET_COLUMNS("min", "max", "sum", "TOTAL") };
+	static const struct column columns[] = { BUCKET_COLUMNS("min", "max", "messages",
+								"MESSAGES", "sum", "TOTAL") };
 	struct bucket total = histogram_total(metric->histogram);
 	char text[OPERATION_TEXT_SIZE], title[VALUE_TEXT_SIZE];
 	struct value values[BUCKET_COLUMN_COUNT];
 
 	if (!total.count)
 		return;
-	snprintf(title, sizeof(title), "%s of %s %s: %.32s message%s, mean %.32s", metric->title,
-		 layer_word(layer), operation_format(catalog, operation, text),
+	snprintf(title, sizeof(title), "%s of %s %s%s%.255s: %.32s message%s, mean %.32s",
+		 metric->title, layer_word(layer), operation_format(catalog, operation, text),
+		 operation->key.pattern ? " in " : "",
+		 catalog_text(catalog, operation->key.pattern),
 		 value_string(value_count(total.count)), plural(total.count),
 		 value_string(value_mean(metric->unit, total)));
 	print_object(printer, "", NULL);
@@ -188,14 +190,22 @@ static void metric_print(struct printer *printer, const struct catalog *catalog,
 	print_field(printer, "op", NULL, value_text(operation_word(operation)));
 	print_field(printer, "direction", NULL, value_text(direction_word(operation)));
 	print_field(printer, "call", NULL, value_name(catalog, operation->key.call));
+	print_field(printer, "pattern", NULL, value_name(catalog, operation->key.pattern));
 	print_field(printer, "metric", NULL, value_text(metric->word));
 	print_table(printer, &(struct table){ .key = "buckets",
 					      .title = title,
 					      TABLE_COLUMNS(columns),
 					      .uncut = true });
-	buckets_print(printer, metric->histogram, metric->buckets, metric->unit, values, 0);
+	view_buckets(printer, metric->histogram, metric->buckets, metric->unit, values, 0);
 	print_table_end(printer);
 	print_end(printer);
+}
+
+/* A program has many kinds of collective, and their table says enough until they are asked for. */
+static bool operation_is_drawn(const struct printer *printer, const struct selection *selection,
+			       const struct operation *operation)
+{
+	return printer->json || selection->op || !operation->key.call;
 }
 
 void view_histograms(struct printer *printer, const struct summary *summary)
@@ -214,9 +224,19 @@ void view_histograms(struct printer *printer, const struct summary *summary)
 				  &traffic->time_buckets },
 			};
 
+			if (!operation_is_drawn(printer, &summary->catalog.selection, operation))
+				continue;
 			for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 				metric_print(printer, &summary->catalog, layer, operation,
 					     &metrics[i]);
+		}
+		vector_for_each(operation, &traffic->layers[layer].apart) {
+			const struct metric metric = { "size", "Sizes", VALUE_BYTES,
+						       &operation->sizes,
+						       operation_buckets(traffic, operation) };
+
+			if (operation_is_drawn(printer, &summary->catalog.selection, operation))
+				metric_print(printer, &summary->catalog, layer, operation, &metric);
 		}
 	}
 	print_end(printer);

@@ -32,14 +32,13 @@ static struct value value_aliases(const Vernier__Job *job)
 	return value_list((const char *const *)job->aliases, job->n_aliases);
 }
 
-/* Up to @named hosts by name, or the first and the last. */
-static const char *hosts_format(const struct job_summary *job, size_t named,
-				char text[VALUE_TEXT_SIZE])
+const char *hosts_format(const char *const *hosts, size_t count, size_t named,
+			 char text[VALUE_TEXT_SIZE])
 {
-	if (job->host_count <= named)
-		return value_format(value_list(job->hosts, job->host_count), text);
-	snprintf(text, VALUE_TEXT_SIZE, "%.64s ... %.64s (%.32s)", job->hosts[0],
-		 job->hosts[job->host_count - 1], value_string(value_count(job->host_count)));
+	if (count <= named)
+		return value_format(value_list(hosts, count), text);
+	snprintf(text, VALUE_TEXT_SIZE, "%.64s ... %.64s (%.32s)", hosts[0], hosts[count - 1],
+		 value_string(value_count(count)));
 	return text;
 }
 
@@ -72,7 +71,7 @@ static void job_print_row(struct printer *printer, const struct job_summary *sum
 		value_number(summary->end_ns),
 		value_elapsed(summary),
 		value_list(summary->hosts, summary->host_count),
-		value_text(hosts_format(summary, 2, hosts)),
+		value_text(hosts_format(summary->hosts, summary->host_count, 2, hosts)),
 	};
 
 	print_row(printer, values);
@@ -146,7 +145,9 @@ void view_job(struct printer *printer, const struct job_summary *summary, const 
 		 value_string(value_time(summary->end_ns)), value_string(value_elapsed(summary)));
 	print_field(printer, NULL, "Recorded", value_text(text));
 	print_field(printer, "hosts", NULL, value_list(summary->hosts, summary->host_count));
-	print_field(printer, NULL, "Hosts", value_text(hosts_format(summary, HOSTS_NAMED, text)));
+	print_field(
+		printer, NULL, "Hosts",
+		value_text(hosts_format(summary->hosts, summary->host_count, HOSTS_NAMED, text)));
 }
 
 void view_sources(struct printer *printer, const struct summary *summary)
@@ -187,11 +188,13 @@ void view_processes(struct printer *printer, const struct summary *summary)
 		{ "pid", "PID", COLUMN_RIGHT },
 		{ "uid", NULL, 0 },
 		{ "name", "NAME", 0 },
-		{ "queue_pairs", "QUEUE PAIRS", COLUMN_RIGHT },
+		{ "queue_pairs", catalog->queue_pairs.count ? "QUEUE PAIRS" : NULL, COLUMN_RIGHT },
 		{ "start_ns", NULL, 0 },
 		{ "end_ns", NULL, 0 },
 		{ NULL, "ENDED", COLUMN_OPTIONAL },
+		{ "state", "STATE", COLUMN_OPTIONAL },
 	};
+	static const char *const fates[] = { NULL, "running", "exited", "aborted", "killed" };
 
 	print_table(printer, &(struct table){ .key = "processes",
 					      .title = "Processes",
@@ -210,6 +213,8 @@ void view_processes(struct printer *printer, const struct summary *summary)
 			value_if(process->start_ns, value_number(process->start_ns)),
 			value_if(process->end_ns, value_number(process->end_ns)),
 			value_time(process->end_ns),
+			value_styled(process->fate > FATE_EXITED ? STYLE_BAD : STYLE_PLAIN,
+				     value_text(fates[process->fate])),
 		};
 
 		print_row(printer, values);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Traffic with each message once: totals, and tables by pair, rank, node, port and pattern. */
+/* Traffic with each message once: totals, and the table of pairs. */
 #include <string.h>
 
 #include "ctl/view.h"
@@ -30,6 +30,42 @@ static void layer_describe(struct printer *printer, const struct traffic *traffi
 		    value_styled(totals->observed ? STYLE_PLAIN : STYLE_WARNING, value_text(text)));
 }
 
+static const char *party_spent_format(const struct catalog *catalog,
+				      const struct party_spent *entry, char text[VALUE_TEXT_SIZE])
+{
+	char name[PARTY_TEXT_SIZE];
+
+	snprintf(text, VALUE_TEXT_SIZE, "%.32s on %s%.159s",
+		 value_string(value_spent(entry->spent)),
+		 catalog->parties.items[entry->party].kind == PARTY_RANK ? "rank " : "",
+		 party_format(catalog, entry->party, name));
+	return text;
+}
+
+static void layer_print_spent(struct printer *printer, const struct traffic *traffic, size_t layer)
+{
+	const struct layer_spent *spent = &traffic->layers[layer].spent;
+	char text[VALUE_TEXT_SIZE], least[VALUE_TEXT_SIZE], most[VALUE_TEXT_SIZE];
+	bool known = spent->total.elapsed_ns;
+	int length;
+
+	print_field(printer, "communication_ns", NULL,
+		    value_if(known, value_duration(spent->total.communication_ns)));
+	print_field(printer, "communication_share", NULL, value_spent(spent->total));
+	print_field(printer, "communication_estimated", NULL,
+		    value_if(known, value_bool(spent->estimated)));
+	if (!known)
+		return;
+	length = sprintf(text, "%s%.32s of the time", spent->estimated ? "about " : "",
+			 value_string(value_spent(spent->total)));
+	if (spent->least.party != spent->most.party)
+		sprintf(text + length, ", from %.200s to %.200s",
+			party_spent_format(traffic->catalog, &spent->least, least),
+			party_spent_format(traffic->catalog, &spent->most, most));
+	print_field(printer, NULL, layer == VERNIER__LAYER__LAYER_MPI ? "In MPI" : "In SHMEM",
+		    value_text(text));
+}
+
 void view_totals(struct printer *printer, const struct summary *summary)
 {
 	const struct traffic *traffic = &summary->traffic;
@@ -39,6 +75,7 @@ void view_totals(struct printer *printer, const struct summary *summary)
 	for (size_t i = 1; i < SOURCE_COUNT; i++)
 		if (summary->quality.sources[i].present)
 			sources[source_count++] = source_words[i];
+	view_rank_count(printer, summary);
 	print_field(printer, "seen_by", "Seen by", value_list(sources, source_count));
 	layer_print_totals(printer, traffic, traffic_main_layer(traffic));
 	print_list(printer, "layers", NULL);
@@ -48,13 +85,13 @@ void view_totals(struct printer *printer, const struct summary *summary)
 		print_object(printer, "", NULL);
 		layer_print_totals(printer, traffic, layer);
 		layer_describe(printer, traffic, layer);
+		layer_print_spent(printer, traffic, layer);
 		print_end(printer);
 	}
 	print_end(printer);
 }
 
-static struct value value_party(const struct catalog *catalog, party_id id,
-				char text[PARTY_TEXT_SIZE])
+struct value value_party(const struct catalog *catalog, party_id id, char text[PARTY_TEXT_SIZE])
 {
 	const struct party *party = &catalog->parties.items[id];
 
@@ -63,11 +100,6 @@ static struct value value_party(const struct catalog *catalog, party_id id,
 	if (party->kind == PARTY_RANK)
 		return value_number(party->number);
 	return value_text(party_format(catalog, id, text));
-}
-
-static struct value value_party_job(const struct catalog *catalog, const struct party *party)
-{
-	return value_text(party_has_job(party) ? catalog_job_id(catalog, party->job) : NULL);
 }
 
 /* For text: " (node1)" after a rank, and its job and world where they are not @beside's. */
@@ -96,14 +128,17 @@ static void pair_print_row(struct printer *printer, const struct summary *summar
 	const struct party *own = party_has_job(source) ? source : destination;
 	Vernier__Coverage coverage = amount_coverage(pair->sent, pair->coverage);
 	char names[2][PARTY_TEXT_SIZE], labels[2][VALUE_TEXT_SIZE];
+	bool text = !printer->json;
 	struct value values[] = {
 		value_text(layer_word(layer)),
 		value_party_job(catalog, own),
 		value_name(catalog, own->world),
 		value_party(catalog, pair->key.source, names[0]),
 		value_party(catalog, pair->key.destination, names[1]),
-		value_party_label(catalog, pair->key.source, own, labels[0]),
-		value_party_label(catalog, pair->key.destination, own, labels[1]),
+		text ? value_party_label(catalog, pair->key.source, own, labels[0]) :
+		       value_null(NULL),
+		text ? value_party_label(catalog, pair->key.destination, own, labels[1]) :
+		       value_null(NULL),
 		value_observed(coverage, value_count(pair->sent.count)),
 		value_if(coverage, value_bytes(pair->sent.sum)),
 		value_if(pair->sent.count, value_bytes(pair->sent.sum / (pair->sent.count ?: 1))),
@@ -171,138 +206,5 @@ int view_pairs(struct printer *printer, struct summary *summary, const char *key
 		pairs_print(printer, summary, key, title, rows);
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
 		vector_free(&rows[layer]);
-	return status;
-}
-
-/* A row of tallies is its layer, at most this many values for its subject, and its amounts. */
-#define SUBJECT_MAX_COLUMNS 6
-
-/* The columns that name a tally's subject, and how to fill them. */
-struct subject {
-	struct column columns[SUBJECT_MAX_COLUMNS];
-	void (*describe)(const struct catalog *catalog, const struct tally *tally,
-			 struct value *values, char text[PARTY_TEXT_SIZE]);
-};
-
-static void rank_describe(const struct catalog *catalog, const struct tally *tally,
-			  struct value *values, char text[PARTY_TEXT_SIZE])
-{
-	const struct party *party = &catalog->parties.items[tally->key];
-	uint32_t pid = catalog->processes.items[party->process].pid;
-
-	values[0] = value_party_job(catalog, party);
-	values[1] = value_name(catalog, party->world);
-	values[2] = value_party(catalog, (party_id)tally->key, text);
-	values[3] = value_name(catalog, party->host);
-	values[4] = value_if(pid, value_number(pid));
-	values[5] = value_count(tally->peer_count);
-}
-
-static void node_describe(const struct catalog *catalog, const struct tally *tally,
-			  struct value *values, char text[PARTY_TEXT_SIZE])
-{
-	const struct party *party = &catalog->parties.items[tally->key];
-
-	if (party->host || party->kind == PARTY_RANK)
-		values[0] = party->host ? value_name(catalog, party->host) : value_null("unknown");
-	else
-		values[0] = value_party(catalog, (party_id)tally->key, text);
-}
-
-static void port_describe(const struct catalog *catalog, const struct tally *tally,
-			  struct value *values, char text[PARTY_TEXT_SIZE])
-{
-	const struct port *port = &catalog->ports.items[tally->key];
-
-	values[0] = value_name(catalog, port->host);
-	values[1] = value_name(catalog, port->device);
-	values[2] = value_if(port->number, value_number(port->number));
-}
-
-static void pattern_describe(const struct catalog *catalog, const struct tally *tally,
-			     struct value *values, char text[PARTY_TEXT_SIZE])
-{
-	values[0] = tally->key ? value_name(catalog, (name_id)tally->key) : value_null("(none)");
-}
-
-static const struct subject subjects[] = {
-	[GROUP_BY_RANK] = { { { "job", "JOB", 0 },
-			      { "world", "WORLD", 0 },
-			      { "rank", "RANK", 0 },
-			      { "host", "HOST", COLUMN_OPTIONAL },
-			      { "pid", "PID", COLUMN_RIGHT | COLUMN_OPTIONAL },
-			      { "peers", "PEERS", COLUMN_RIGHT } },
-			    rank_describe },
-	[GROUP_BY_NODE] = { { { "node", "NODE", 0 } }, node_describe },
-	[GROUP_BY_PORT] = { { { "host", "HOST", 0 },
-			      { "device", "DEVICE", 0 },
-			      { "port", "PORT", COLUMN_RIGHT } },
-			    port_describe },
-	[GROUP_BY_PATTERN] = { { { "pattern", "PATTERN", 0 } }, pattern_describe },
-};
-
-static const struct column amount_columns[] = {
-	{ "messages", "SENT", COLUMN_RIGHT },
-	{ "bytes", "BYTES", COLUMN_RIGHT | COLUMN_OPTIONAL },
-	{ NULL, "SHARE", COLUMN_RIGHT | COLUMN_OPTIONAL },
-	{ "received_messages", "RECEIVED", COLUMN_RIGHT },
-	{ "received_bytes", "BYTES", COLUMN_RIGHT | COLUMN_OPTIONAL },
-	{ "coverage", NULL, 0 },
-	{ NULL, "NOTE", COLUMN_OPTIONAL },
-};
-
-static void tally_print_row(struct printer *printer, const struct summary *summary, size_t layer,
-			    const struct subject *subject, const struct tally *tally)
-{
-	Vernier__Coverage sent = amount_coverage(tally->sent, tally->coverage);
-	Vernier__Coverage received = amount_coverage(tally->received, tally->coverage);
-	struct value values[1 + SUBJECT_MAX_COLUMNS + ARRAY_SIZE(amount_columns)] = { 0 };
-	struct value amounts[ARRAY_SIZE(amount_columns)] = {
-		value_observed(sent, value_count(tally->sent.count)),
-		value_if(sent, value_bytes(tally->sent.sum)),
-		value_if(sent, value_share(VALUE_SHARE, tally->sent.sum,
-					   summary->traffic.layers[layer].total.sum)),
-		value_observed(received, value_count(tally->received.count)),
-		value_if(received, value_bytes(tally->received.sum)),
-		value_coverage(sent ?: received),
-		value_if_partial(sent ?: received),
-	};
-	char text[PARTY_TEXT_SIZE];
-
-	values[0] = value_text(layer_word(layer));
-	subject->describe(&summary->catalog, tally, &values[1], text);
-	memcpy(&values[1 + SUBJECT_MAX_COLUMNS], amounts, sizeof(amounts));
-	print_row(printer, values);
-}
-
-int view_tallies(struct printer *printer, const struct summary *summary, enum grouping grouping)
-{
-	struct column columns[1 + SUBJECT_MAX_COLUMNS + ARRAY_SIZE(amount_columns)] = {
-		{ "layer", "LAYER", 0 }
-	};
-	int status = 0;
-
-	memcpy(&columns[1], subjects[grouping].columns, sizeof(subjects[grouping].columns));
-	memcpy(&columns[1 + SUBJECT_MAX_COLUMNS], amount_columns, sizeof(amount_columns));
-	if (grouping == GROUP_BY_RANK && summary->catalog.jobs.jobs.count == 1)
-		columns[1].title = NULL;
-	if (grouping == GROUP_BY_RANK && !summary->catalog.several_worlds)
-		columns[2].title = NULL;
-	print_table(printer, &(struct table){ .key = "rows",
-					      .title = "",
-					      TABLE_COLUMNS(columns),
-					      .empty = NO_MESSAGES });
-	for (Vernier__Layer layer = 0; !status && layer < LAYER_COUNT; layer++) {
-		tally_rows rows = { 0 };
-
-		status = rows_by_group(&rows, &summary->traffic, layer, grouping);
-		print_table_section(printer);
-		vector_for_each(tally, &rows)
-			if (!print_row_skipped(printer))
-				tally_print_row(printer, summary, layer, &subjects[grouping],
-						tally);
-		vector_free(&rows);
-	}
-	print_table_end(printer);
 	return status;
 }

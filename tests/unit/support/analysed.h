@@ -54,8 +54,10 @@ static inline struct summary *analysed_add(struct analysed *analysed, const char
 		} while (*pieces && strncmp(*pieces, "header", strlen("header")) != 0);
 		status = scene_add(analysed->dump, text, &error);
 	}
-	if (status || summary_build(&analysed->summary, analysed->dump, &analysed->selection,
-				    SUMMARY_TRAFFIC | SUMMARY_FAULTS | SUMMARY_DETAILS, &error)) {
+	if (status ||
+	    summary_build(&analysed->summary, analysed->dump, &analysed->selection,
+			  SUMMARY_TRAFFIC | SUMMARY_FAULTS | SUMMARY_DETAILS | SUMMARY_PROGRESS,
+			  &error)) {
 		fprintf(stderr, "# %s\n", error.text);
 		abort();
 	}
