@@ -215,14 +215,7 @@ static __always_inline int record_begin(struct thread *thread, struct attach_rec
 /* Returns whether @record went in. It counts nothing, and seldom wakes the daemon. */
 static __always_inline bool record_push(struct attach_record *record)
 {
-	__u64 position = bpf_ringbuf_query(&records, BPF_RB_PROD_POS);
-	__u64 step = bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / RING_WAKEUPS_PER_LAP;
-	bool due = position >= ring_next_wakeup;
-
-	if (due)
-		ring_next_wakeup = position + step;
-	return !bpf_ringbuf_output(&records, record, sizeof(*record),
-				   due ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	return !bpf_ringbuf_output(&records, record, sizeof(*record), ring_wakeup(&records));
 }
 
 static __always_inline void messages_count(__u64 pushed, __u64 dropped)

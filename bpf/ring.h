@@ -62,21 +62,25 @@ static __always_inline bool ring_emit_event(void *ring, struct vernier_event *ev
 }
 
 /* A wake-up costs as much as dozens of messages, so most wait for a later one or for a timer. */
+static __always_inline __u64 ring_wakeup(void *ring)
+{
+	__u64 position = bpf_ringbuf_query(ring, BPF_RB_PROD_POS);
+
+	if (position < ring_next_wakeup)
+		return BPF_RB_NO_WAKEUP;
+	ring_next_wakeup =
+		position + bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / RING_WAKEUPS_PER_LAP;
+	return BPF_RB_FORCE_WAKEUP;
+}
+
 static __always_inline void ring_emit_message(void *ring, struct vernier_message *message)
 {
 	struct ring_counters *counters = ring_counters_get();
-	__u64 position = bpf_ringbuf_query(ring, BPF_RB_PROD_POS);
-	__u64 wakeup = BPF_RB_NO_WAKEUP;
 
 	if (!counters)
 		return;
-	if (position >= ring_next_wakeup) {
-		ring_next_wakeup =
-			position + bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / RING_WAKEUPS_PER_LAP;
-		wakeup = BPF_RB_FORCE_WAKEUP;
-	}
 	__sync_fetch_and_add(&counters->messages_made, 1);
-	if (bpf_ringbuf_output(ring, message, sizeof(*message), wakeup))
+	if (bpf_ringbuf_output(ring, message, sizeof(*message), ring_wakeup(ring)))
 		__sync_fetch_and_add(&counters->messages_dropped, 1);
 }
 

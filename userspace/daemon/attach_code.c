@@ -9,6 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/attribute.h"
+
+#define MAX_ENVIRONMENT_BYTES (1 << 20)
+
 /* "START-END r-xp OFFSET DEVICE INODE /PATH". Returns whether it is executable. */
 static bool mapping_parse(char *line, struct code_mapping *mapping)
 {
@@ -84,6 +88,36 @@ bool attach_code_may_bypass(const struct attach_code *code, uint64_t address)
 	return false;
 }
 
+/* Any value but an empty one or "0" disables it. */
+static bool library_is_disabled(int process_fd)
+{
+	static const char prefix[] = "VERNIER_DISABLE=";
+	char path[64];
+	size_t length = 0;
+	char *text;
+	bool disabled = false;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d/environ", process_fd);
+	text = attribute_load(path, MAX_ENVIRONMENT_BYTES, &length);
+	for (size_t at = 0; text && at < length; at += strlen(text + at) + 1) {
+		if (strncmp(text + at, prefix, strlen(prefix)) != 0)
+			continue;
+		at += strlen(prefix);
+		disabled = text[at] && strcmp(text + at, "0") != 0;
+		break;
+	}
+	free(text);
+	return disabled;
+}
+
+bool attach_code_counts_itself(const struct attach_code *code)
+{
+	vector_for_each(mapping, &code->mappings)
+		if (!strncmp(mapping->name, "libvernier.so", strlen("libvernier.so")))
+			return !library_is_disabled(code->process_fd);
+	return false;
+}
+
 /* A process can map a device too, and opening one as root can have effects. */
 static int regular_open(int path_fd, struct code_mapping *mapping)
 {
@@ -119,4 +153,12 @@ int attach_code_open(const struct attach_code *code, struct code_mapping *mappin
 	if (path_fd >= 0)
 		close(path_fd);
 	return status ? error_system(error, status, "cannot open %s", mapping->name) : 0;
+}
+
+int attach_memory_read(int memory, void *to, size_t size, uint64_t address)
+{
+	if (pread(memory, to, size, (off_t)address) == (ssize_t)size)
+		return 0;
+	memset(to, 0, size);
+	return -EFAULT;
 }

@@ -37,8 +37,14 @@ struct code_mapping *attach_code_find(const struct attach_code *code, uint64_t a
 /* Whether queues of the provider at @address may be driven without a verbs call. */
 bool attach_code_may_bypass(const struct attach_code *code, uint64_t address);
 
+/* Whether libvernier is loaded, and not disabled. */
+bool attach_code_counts_itself(const struct attach_code *code);
+
 /* Open the very file that is mapped, also if it was deleted or lies in a container. */
 int attach_code_open(const struct attach_code *code, struct code_mapping *mapping,
 		     struct error *error);
+
+/* Read from @memory, a process's "mem" file. Returns 0, or else -EFAULT with @to all zero. */
+int attach_memory_read(int memory, void *to, size_t size, uint64_t address);
 
 #endif

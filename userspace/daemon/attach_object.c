@@ -13,19 +13,13 @@
 #include <unistd.h>
 
 #include "core/attribute.h"
+#include "daemon/attach_code.h"
 
 #define UPROBE_SOURCE "/sys/bus/event_source/devices/uprobe"
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
 #define LISTING_TRIES 8
 
-static int memory_read(int memory, void *to, size_t size, uint64_t address)
-{
-	if (pread(memory, to, size, (off_t)address) == (ssize_t)size)
-		return 0;
-	memset(to, 0, size);
-	return -EFAULT;
-}
-
+#define memory_read attach_memory_read
 #include <vernier/attach_read.h>
 
 /* The number that follows @prefix in a file of one line, or -1. */
@@ -151,12 +145,14 @@ int attach_object_load(struct attach_object *object, uint64_t ring_size_bytes, s
 		return bpf_failure(error, status, "load the uprobes, which need Linux 6.0");
 	}
 	roles_assign(object);
+	mpi_object_load(&object->mpi, object->skeleton->maps.records);
 	file_limit_raise();
 	return 0;
 }
 
 void attach_object_unload(struct attach_object *object)
 {
+	mpi_object_unload(&object->mpi);
 	bpf_link__destroy(object->lister);
 	attach_bpf__destroy(object->skeleton);
 	object->lister = NULL;

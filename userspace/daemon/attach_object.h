@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <vernier/attach.h>
 
-#include "daemon/bpf_support.h"
+#include "daemon/attach_mpi_object.h"
 
 struct device_name {
 	char text[VERNIER_DEVICE_NAME_SIZE];
@@ -18,6 +18,7 @@ typedef VECTOR(struct attach_notice) attach_notices;
 /* Nothing here changes while it is loaded, so any thread may read it. */
 struct attach_object {
 	struct attach_bpf *skeleton;
+	struct mpi_object mpi;
 	struct bpf_link *lister;
 	pthread_mutex_t listing_lock; /* never held while waiting on a process */
 

@@ -3,7 +3,6 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -82,24 +81,14 @@ static bool process_ended(const struct attach_probes *probes)
 }
 
 /* Not by libbpf, whose log is not for threads and whose links each keep a second file open. */
-static int link_open(const struct attach_probes *probes, const struct probe *probe, int file_fd,
-		     int program_fd, uint64_t flags)
+int attach_probes_link(const struct attach_probes *probes, struct perf_event_attr *attributes,
+		       int program_fd, uint64_t cookie)
 {
-	LIBBPF_OPTS(bpf_link_create_opts, options,
-		    .perf_event.bpf_cookie = ATTACH_COOKIE(probes->serial, probe->role));
-	char path[32];
-	struct perf_event_attr attributes = {
-		.size = sizeof(attributes),
-		.type = probes->object->uprobe_type,
-		.config = flags,
-		.uprobe_path = (uintptr_t)path,
-		.probe_offset = probe->offset,
-	};
-	int event_fd, link_fd;
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+	int event_fd = (int)syscall(SYS_perf_event_open, attributes, probes->pid, -1, -1,
+				    PERF_FLAG_FD_CLOEXEC);
+	int link_fd;
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file_fd);
-	event_fd = (int)syscall(SYS_perf_event_open, &attributes, probes->pid, -1, -1,
-				PERF_FLAG_FD_CLOEXEC);
 	if (event_fd < 0)
 		return -errno;
 	/* Had the process ended, its pid could be another's. */
@@ -108,6 +97,23 @@ static int link_open(const struct attach_probes *probes, const struct probe *pro
 			  bpf_link_create(program_fd, event_fd, BPF_PERF_EVENT, &options);
 	close(event_fd);
 	return link_fd;
+}
+
+static int link_open(const struct attach_probes *probes, const struct probe *probe, int file_fd,
+		     int program_fd, uint64_t flags)
+{
+	char path[32];
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = probes->object->uprobe_type,
+		.config = flags,
+		.uprobe_path = (uintptr_t)path,
+		.probe_offset = probe->offset,
+	};
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file_fd);
+	return attach_probes_link(probes, &attributes, program_fd,
+				  ATTACH_COOKIE(probes->serial, probe->role));
 }
 
 static void probe_close(const struct probe *probe)

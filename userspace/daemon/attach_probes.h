@@ -7,6 +7,8 @@
 #ifndef DAEMON_ATTACH_PROBES_H
 #define DAEMON_ATTACH_PROBES_H
 
+#include <linux/perf_event.h>
+
 #include "daemon/attach_code.h"
 #include "daemon/attach_object.h"
 
@@ -31,6 +33,10 @@ int attach_probes_add_library(struct attach_probes *probes, const struct attach_
 int attach_probes_add_provider(struct attach_probes *probes, const struct attach_code *code,
 			       const struct attach_functions *functions, uint64_t *since_ns,
 			       struct error *error);
+
+/* Run a program at an event of the process. Returns the link, or a negative errno. */
+int attach_probes_link(const struct attach_probes *probes, struct perf_event_attr *attributes,
+		       int program_fd, uint64_t cookie);
 
 /* Once this returns, no probe of the process is running any more. */
 void attach_probes_remove(struct attach_probes *probes);

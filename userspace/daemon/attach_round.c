@@ -53,13 +53,59 @@ static void notice_handle(struct process *process, const struct attach_notice *n
 	}
 }
 
+/* The worker names the owner before it places an MPI probe. */
+static void mpi_begin(struct attach *attach, struct process *process)
+{
+	if (process->mpi != MPI_UNSEEN || process->stopped)
+		return;
+	findings_collect(process);
+	job_mpi_begin(attach->monitor, process->serial, &process->traffic.owner);
+	process->mpi = MPI_IN_JOB;
+}
+
+static void mpi_losses_collect(struct attach *attach, const struct process *process)
+{
+	uint64_t lost = 0;
+
+	if (process->mpi != MPI_IN_JOB)
+		return;
+	mpi_object_losses(&attach->object.mpi, process->serial, &lost);
+	job_mpi_losses(attach->monitor, process->serial, lost);
+}
+
+static void mpi_collect(struct attach *attach, struct process *process)
+{
+	struct mpi_report *report = process->stopped ? NULL : attach_worker_report(process->worker);
+
+	if (report) {
+		mpi_begin(attach, process);
+		job_mpi_report(attach->monitor, process->serial, report);
+	}
+	mpi_losses_collect(attach, process);
+}
+
+static void mpi_end(struct attach *attach, struct process *process)
+{
+	if (process->mpi == MPI_IN_JOB)
+		job_mpi_end(attach->monitor, process->serial, process->exited);
+	process->mpi = MPI_ENDED;
+}
+
+_Static_assert(offsetof(struct mpi_record, serial) == offsetof(struct attach_record, serial) &&
+		       sizeof(struct mpi_record) < sizeof(struct attach_record),
+	       "records are told apart by size, and all have the serial in one place");
+
 static int record_handle(void *context, void *data, size_t size)
 {
 	struct attach *attach = context;
 	const struct attach_record *record = data;
 	struct process *process = process_by_serial(attach, record->serial);
 
-	if (!process || !process->worker || (process->exited && process->stopped)) {
+	if (size == sizeof(struct mpi_record)) {
+		if (process)
+			mpi_begin(attach, process);
+		job_mpi_record(attach->monitor, data, &attach->mpi_counts);
+	} else if (!process || !process->worker || (process->exited && process->stopped)) {
 		attach->output.dropped_untracked += attach_record_messages(record);
 	} else {
 		/* The worker may have listed it since this round began. */
@@ -77,7 +123,7 @@ static int record_handle(void *context, void *data, size_t size)
 static void ring_drain(struct attach *attach)
 {
 	attach->ring_budget = bpf_map__max_entries(attach->object.skeleton->maps.records) /
-			      sizeof(struct attach_record);
+			      sizeof(struct mpi_record);
 	ring_buffer__consume(attach->ring);
 }
 
@@ -87,15 +133,20 @@ void attach_process_stop(struct attach *attach, struct process *process)
 		return;
 	process->stopped = true;
 	attach_object_admit(&attach->object, process->pid, 0);
+	mpi_losses_collect(attach, process);
+	mpi_object_dismiss(&attach->object.mpi, process->serial);
 	attach_worker_stop(process->worker);
 }
 
 /* Call after a drain that began when @process had its present state. */
 static void process_settle(struct attach *attach, struct process *process)
 {
+	if (process->stopped)
+		mpi_end(attach, process);
 	if (!process->worker || (!process->exited && process->state != WORKER_ENDED))
 		return;
 	attach_process_stop(attach, process);
+	mpi_end(attach, process);
 	attach_traffic_close(&process->traffic, process->exited);
 	if (process->state == WORKER_ENDED) {
 		process->status = attach_worker_finish(process->worker, &process->error);
@@ -157,9 +208,12 @@ void attach_round_run(struct attach *attach)
 	if (!attach->ring)
 		return;
 	exits_note(attach);
-	vector_for_each(process, &attach->processes)
-		if ((*process)->worker)
-			(*process)->state = findings_collect(*process);
+	vector_for_each(process, &attach->processes) {
+		if (!(*process)->worker)
+			continue;
+		(*process)->state = findings_collect(*process);
+		mpi_collect(attach, *process);
+	}
 	ring_drain(attach);
 	vector_for_each(process, &attach->processes)
 		process_settle(attach, *process);

@@ -3,6 +3,7 @@
 #ifndef DAEMON_ATTACH_ROUND_H
 #define DAEMON_ATTACH_ROUND_H
 
+#include "daemon/attach_mpi_job.h"
 #include "daemon/attach_traffic.h"
 
 #define REQUEST_TIMEOUT_S 30
@@ -19,6 +20,7 @@ struct process {
 	bool exited;
 	bool stopped;
 	struct attach_traffic traffic;
+	enum { MPI_UNSEEN, MPI_IN_JOB, MPI_ENDED } mpi;
 
 	/* The call that has yet to get its answer. */
 	enum request request;
@@ -30,11 +32,13 @@ struct process {
 struct attach {
 	struct source source;
 	const struct config *config;
+	struct monitor *monitor;
 	int wake_fd;
 	struct attach_object object; /* loaded at the first attach */
 	struct ring_buffer *ring;
 	size_t ring_budget;
 	struct attach_output output;
+	struct mpi_counts mpi_counts;
 	VECTOR(struct process *) processes; /* by rising serial */
 	uint32_t last_serial;
 	uint64_t next_upkeep_ns;

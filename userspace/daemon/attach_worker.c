@@ -14,6 +14,7 @@
 #include "core/thread.h"
 
 #define MAX_WAITING_NOTICES 16384
+#define LOOK_INTERVAL_NS NS_PER_SECOND
 
 struct attach_worker {
 	pthread_t thread;
@@ -24,6 +25,9 @@ struct attach_worker {
 	struct attach_probes probes;
 	int process_fd;
 	bool has_library; /* the process was seen with a libibverbs mapped */
+	bool may_use_mpi;
+	struct mpi_watch *mpi;
+	uint64_t next_look_ns;
 	bool warned;
 	int status;
 	struct error error;
@@ -35,6 +39,7 @@ struct attach_worker {
 	bool relisting;
 	attach_notices notices;
 	attach_findings findings;
+	struct mpi_report *report;
 };
 
 static int finding_add(struct attach_worker *worker, enum finding_kind kind,
@@ -108,14 +113,45 @@ static bool is_library(const char *name)
 	return !strncmp(name, "libibverbs", length) && (name[length] == '.' || name[length] == '-');
 }
 
+/* Free @code afterwards, whatever this returns. */
+static int code_read(struct attach_worker *worker, struct attach_code *code)
+{
+	int status = attach_code_read(code, worker->process_fd, &worker->error);
+
+	if (status)
+		return status;
+	if (!code->mappings.count)
+		return error_set(&worker->error, -ESRCH,
+				 "it is a kernel thread, or its main thread has ended");
+	if (attach_code_counts_itself(code))
+		return error_set(&worker->error, -EEXIST,
+				 "it has libvernier loaded, which counts its calls already");
+	worker->may_use_mpi = mpi_library_suspected(code);
+	return 0;
+}
+
+static int mpi_look(struct attach_worker *worker)
+{
+	struct attach_code code;
+	int status = code_read(worker, &code);
+	struct mpi_report *report = status ? NULL : mpi_watch_look(worker->mpi, &code);
+
+	attach_code_free(&code);
+	worker->next_look_ns = clock_ns(CLOCK_MONOTONIC) + LOOK_INTERVAL_NS;
+	if (!report)
+		return status;
+	pthread_mutex_lock(&worker->lock);
+	mpi_report_free(worker->report);
+	worker->report = report;
+	pthread_mutex_unlock(&worker->lock);
+	return 0;
+}
+
 static int libraries_probe(struct attach_worker *worker)
 {
 	struct attach_code code;
-	int status = attach_code_read(&code, worker->process_fd, &worker->error);
+	int status = code_read(worker, &code);
 
-	if (!status && !code.mappings.count)
-		status = error_set(&worker->error, -ESRCH,
-				   "it is a kernel thread, or its main thread has ended");
 	vector_for_each(mapping, &code.mappings) {
 		if (status || !is_library(mapping->name))
 			continue;
@@ -161,8 +197,9 @@ static int process_probe(struct attach_worker *worker)
 
 	/* With a library of its own the process is followed all the same, only later. */
 	status = attach_scout(&worker->probes, &worker->error);
-	if (status && !worker->has_library)
-		return error_prefix(&worker->error, status, "it has not loaded libibverbs");
+	if (status && !worker->has_library && !worker->may_use_mpi)
+		return error_prefix(&worker->error, status,
+				    "it has loaded neither libibverbs nor an MPI");
 	return libraries_probe(worker) ?: queue_pairs_probe(worker, &count);
 }
 
@@ -188,19 +225,15 @@ static void state_set(struct attach_worker *worker, enum worker_state state)
 /* Returns false when it is time to stop. */
 static bool work_wait(struct attach_worker *worker, attach_notices *notices, bool *relist)
 {
-	struct timespec next_look;
+	struct timespec next_look = { (time_t)(worker->next_look_ns / NS_PER_SECOND),
+				      (long)(worker->next_look_ns % NS_PER_SECOND) };
 	bool stopping;
 
-	clock_gettime(CLOCK_MONOTONIC, &next_look);
-	next_look.tv_sec++;
 	pthread_mutex_lock(&worker->lock);
-	while (!worker->stopping && !worker->relisting && !worker->notices.count) {
-		if (worker->has_library)
-			pthread_cond_wait(&worker->changed, &worker->lock);
-		else if (pthread_cond_clockwait(&worker->changed, &worker->lock, CLOCK_MONOTONIC,
-						&next_look))
+	while (!worker->stopping && !worker->relisting && !worker->notices.count)
+		if (pthread_cond_clockwait(&worker->changed, &worker->lock, CLOCK_MONOTONIC,
+					   &next_look))
 			break;
-	}
 	stopping = worker->stopping;
 	*relist = worker->relisting;
 	*notices = worker->notices;
@@ -217,14 +250,22 @@ static void process_watch(struct attach_worker *worker)
 
 	state_set(worker, WORKER_WATCHING);
 	while (work_wait(worker, &notices, &relist)) {
+		bool had_library = worker->has_library;
 		int status = process_follow(worker, &notices, relist);
 
+		if (status != -EEXIST && clock_ns(CLOCK_MONOTONIC) >= worker->next_look_ns)
+			status = mpi_look(worker) ?: status;
+		if (status == -EEXIST) {
+			log_warning("attach: letting go of process %u: %s", worker->probes.pid,
+				    worker->error.text);
+			break;
+		}
 		if (status && status != -ESRCH && !worker->warned) {
 			log_warning("attach: not all of process %u is seen: %s", worker->probes.pid,
 				    worker->error.text);
 			worker->warned = true;
 		}
-		if (notices.count || relist || worker->has_library)
+		if (notices.count || relist || worker->has_library != had_library)
 			eventfd_write(worker->wake_fd, 1);
 		vector_free(&notices);
 	}
@@ -235,9 +276,12 @@ static void *worker_run(void *argument)
 {
 	struct attach_worker *worker = argument;
 
-	worker->status = process_probe(worker);
+	worker->mpi = mpi_watch_new(&worker->object->mpi, &worker->probes, worker->process_fd);
+	worker->status = worker->mpi ? process_probe(worker) ?: mpi_look(worker) :
+				       error_no_memory(&worker->error);
 	if (!worker->status)
 		process_watch(worker);
+	mpi_watch_free(worker->mpi);
 	attach_probes_remove(&worker->probes);
 	state_set(worker, WORKER_ENDED);
 	return NULL;
@@ -315,6 +359,17 @@ enum worker_state attach_worker_collect(struct attach_worker *worker, attach_fin
 	return state;
 }
 
+struct mpi_report *attach_worker_report(struct attach_worker *worker)
+{
+	struct mpi_report *report;
+
+	pthread_mutex_lock(&worker->lock);
+	report = worker->report;
+	worker->report = NULL;
+	pthread_mutex_unlock(&worker->lock);
+	return report;
+}
+
 int attach_worker_finish(struct attach_worker *worker, struct error *error)
 {
 	int status;
@@ -326,6 +381,7 @@ int attach_worker_finish(struct attach_worker *worker, struct error *error)
 	close(worker->process_fd);
 	vector_free(&worker->notices);
 	vector_free(&worker->findings);
+	mpi_report_free(worker->report);
 	free(worker);
 	return status;
 }

@@ -8,6 +8,7 @@
 #ifndef DAEMON_ATTACH_WORKER_H
 #define DAEMON_ATTACH_WORKER_H
 
+#include "daemon/attach_mpi_watch.h"
 #include "daemon/attach_object.h"
 
 enum worker_state {
@@ -44,6 +45,9 @@ void attach_worker_relist(struct attach_worker *worker);
 
 /* Move the findings so far into the empty @findings. */
 enum worker_state attach_worker_collect(struct attach_worker *worker, attach_findings *findings);
+
+/* Take the latest report on its MPI calls; NULL if there is no new one. */
+struct mpi_report *attach_worker_report(struct attach_worker *worker);
 
 void attach_worker_stop(struct attach_worker *worker);
 

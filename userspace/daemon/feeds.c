@@ -40,6 +40,8 @@ int feed_open(struct feed *feed, const struct source_ops *ops, const struct conf
 		feed->source = NULL;
 		return status;
 	}
+	if (ops->join)
+		ops->join(feed->source, feed->monitor);
 	feed->monitor->wanted_parts |= SAMPLE_QUEUE_PAIRS;
 	return 0;
 }

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "daemon/attach_mpi_job.h"
+
 #define COPY_TEXT(to, from) snprintf(to, sizeof(to), "%s", from)
 
 static bool job_copy_filters(struct job *job, const struct config *config)
@@ -67,6 +69,7 @@ void job_free(struct job *job)
 	vector_free(&job->processes);
 	vector_free(&job->faults);
 	vector_free(&job->gaps);
+	job_mpi_free(job->mpi);
 	profile_free(&job->profile);
 	free(job);
 }

@@ -106,6 +106,7 @@ struct job {
 	struct timeline messages;
 	struct timeline bytes;
 	struct job_feed feeds[VERBS_FEEDS];
+	struct job_mpi *mpi; /* attach_mpi_job.h; NULL until a process with MPI is attached */
 	unsigned int seen_by; /* 1 << enum feed_id */
 
 	VECTOR(struct job_process) processes;

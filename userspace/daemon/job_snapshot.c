@@ -2,6 +2,7 @@
 /* A job's record as a snapshot. A failed allocation is noticed once, at the end. */
 #include "core/builder.h"
 #include "core/text.h"
+#include "daemon/attach_mpi_job.h"
 #include "daemon/fold.h"
 #include "daemon/job.h"
 #include "daemon/ports.h"
@@ -278,6 +279,7 @@ int job_snapshot(struct monitor *monitor, struct job *job, Vernier__StreamState 
 	else
 		body_encode(&encoder);
 	header_encode(&encoder, &header);
+	job_mpi_encode(monitor, job, &encoder.snapshot, flags & DUMP_HEADERS_ONLY, &encoder.arena);
 	status = encoder.arena.failed ? error_no_memory(error) :
 					dump_add(dump, &encoder.snapshot, error);
 	arena_free(&encoder.arena);

@@ -22,6 +22,8 @@
 
 #include "core/config.h"
 
+struct monitor;
+
 /* Records are the source's own, and valid only during the call. */
 struct sink {
 	void (*event)(void *context, const struct vernier_event *event);
@@ -64,6 +66,8 @@ struct source_ops {
 	int (*open)(const struct config *config, const struct sink *sink, struct source **source,
 		    struct error *error);
 	void (*close)(struct source *source);
+	/* Right after open(), for a source that also has things to add to jobs itself. Optional. */
+	void (*join)(struct source *source, struct monitor *monitor);
 
 	void (*mark)(struct source *source);
 	void (*drain_events)(struct source *source);

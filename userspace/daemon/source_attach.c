@@ -58,12 +58,17 @@ static int process_start(struct attach *attach, struct process *process, struct 
 	attach_traffic_init(&process->traffic, &attach->output);
 	status = attach_wakeup_add(attach, process->pid_fd, process->serial) ?:
 			 attach_object_admit(&attach->object, process->pid, process->serial);
+	status = status ?: mpi_object_admit(&attach->object.mpi, process->serial);
 	if (status)
-		return error_system(error, status, "cannot watch it");
-	status = attach_worker_start(&attach->object, process->pid, process->pid_fd,
-				     process->serial, attach->wake_fd, &process->worker, error);
-	if (status)
+		error_system(error, status, "cannot watch it");
+	else
+		status = attach_worker_start(&attach->object, process->pid, process->pid_fd,
+					     process->serial, attach->wake_fd, &process->worker,
+					     error);
+	if (status) {
 		attach_object_admit(&attach->object, process->pid, 0);
+		mpi_object_dismiss(&attach->object.mpi, process->serial);
+	}
 	return status;
 }
 
@@ -183,6 +188,34 @@ static void attach_count(struct source *source, struct source_counts *counts)
 		bpf_counters_add(attach->object.skeleton->maps.ring_counters, counts);
 }
 
+/* Apart from the source's other counts, which jobs are charged with as losses of verbs messages. */
+static void mpi_describe(const struct attach *attach, struct json_object *status)
+{
+	const struct mpi_counts *counts = &attach->mpi_counts;
+	struct source_counts probes = { 0 };
+	uint64_t unreadable = mpi_object_count(&attach->object.mpi, &probes);
+	struct json_object *mpi = json_object_new_object();
+	const struct {
+		const char *key;
+		uint64_t count;
+	} totals[] = {
+		{ "made", probes.messages_made },
+		{ "folded", counts->folded },
+		{ "filtered", counts->filtered },
+		{ "dropped", probes.messages_dropped + counts->unknown_size +
+				     counts->unknown_request + counts->untracked },
+	};
+
+	for (size_t i = 0; mpi && i < ARRAY_SIZE(totals); i++)
+		json_object_object_add(mpi, totals[i].key, json_object_new_uint64(totals[i].count));
+	json_object_object_add(status, "mpi_calls", mpi);
+	bpf_describe_drops(status, "mpi_ring_full", probes.messages_dropped - unreadable);
+	bpf_describe_drops(status, "mpi_unreadable", unreadable);
+	bpf_describe_drops(status, "mpi_unknown_size", counts->unknown_size);
+	bpf_describe_drops(status, "mpi_unknown_request", counts->unknown_request);
+	bpf_describe_drops(status, "mpi_untracked", counts->untracked);
+}
+
 static void attach_describe(struct source *source, struct json_object *status)
 {
 	const struct attach *attach = attach_of(source);
@@ -198,12 +231,13 @@ static void attach_describe(struct source *source, struct json_object *status)
 	}
 	json_object_object_add(status, "processes", json_object_new_int(count));
 	bpf_describe_hook(status, "uprobes", count ? "active" : "off",
-			  "posts and completions of attached processes, on any adapter",
+			  "verbs and MPI calls of attached processes, on any adapter",
 			  count ? NULL : "no process is attached; use \"vernierctl attach PID\"");
 	bpf_describe_drops(status, "ring_full", probes.messages_dropped - unreadable);
 	bpf_describe_drops(status, "unreadable", unreadable);
 	bpf_describe_drops(status, "completion_not_read", attach->output.dropped_unread);
 	bpf_describe_drops(status, "untracked", attach->output.dropped_untracked);
+	mpi_describe(attach, status);
 }
 
 static void sink_ignore_event(void *context, const struct vernier_event *event)
@@ -268,13 +302,20 @@ static int attach_open(const struct config *config, const struct sink *sink, str
 		attach_free(attach);
 		return status;
 	}
+	mpi_probes_sweep();
 	*source = &attach->source;
 	return 0;
+}
+
+static void attach_join(struct source *source, struct monitor *monitor)
+{
+	attach_of(source)->monitor = monitor;
 }
 
 const struct source_ops source_attach_ops = {
 	.name = "attach",
 	.open = attach_open,
+	.join = attach_join,
 	.close = attach_close,
 	.drain_messages = attach_drain,
 	.count = attach_count,
