@@ -6,7 +6,7 @@
 #include "analysis/catalog.h"
 #include "analysis/ranges.h"
 
-enum roll { ROLL_RECORDED, ROLL_MISSING, ROLL_KILLED, ROLL_ABORTED, ROLL_PAUSED, ROLL_COUNT };
+enum roll_kind { ROLL_RECORDED, ROLL_MISSING, ROLL_KILLED, ROLL_ABORTED, ROLL_PAUSED, ROLL_COUNT };
 
 struct world {
 	uint32_t job;

@@ -132,7 +132,7 @@ static const struct {
 };
 
 static void reasons_add_roll(struct reasons *reasons, struct printer *printer,
-			     const struct summary *summary, enum roll roll)
+			     const struct summary *summary, enum roll_kind roll)
 {
 	char where[VALUE_TEXT_SIZE] = "", others[VALUE_TEXT_SIZE] = "";
 	const struct catalog *catalog = &summary->catalog;
@@ -304,7 +304,7 @@ void view_caveats(struct printer *printer, const struct summary *summary, const 
 	struct reasons reasons = { 0 };
 
 	reasons_add_coverage(&reasons, summary);
-	for (enum roll roll = ROLL_MISSING; roll < ROLL_COUNT; roll++)
+	for (enum roll_kind roll = ROLL_MISSING; roll < ROLL_COUNT; roll++)
 		reasons_add_roll(&reasons, printer, summary, roll);
 	reasons_add_blind_spots(&reasons, quality);
 	reasons_add_losses(&reasons, quality);
