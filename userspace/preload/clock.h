@@ -24,12 +24,18 @@ uint64_t clock_monotonic_ns(void);
 #define clock_cycles() UINT64_C(0)
 #endif
 
+/* clock_now_ns() for a caller who knows that the counter is used. */
+static inline uint64_t clock_cycles_ns(void)
+{
+	return (uint64_t)((unsigned __int128)clock_cycles() * clock_cycle_fraction >> 64);
+}
+
 /* Nanoseconds since some moment long ago, so never 0. */
 static inline uint64_t clock_now_ns(void)
 {
 	if (!CLOCK_HAS_CYCLES || unlikely(!clock_cycle_fraction))
 		return clock_monotonic_ns();
-	return (uint64_t)((unsigned __int128)clock_cycles() * clock_cycle_fraction >> 64);
+	return clock_cycles_ns();
 }
 
 #endif

@@ -12,7 +12,7 @@ struct symbols {
 	const ElfW(Versym) * versions;
 };
 
-static const void *loaded_object_table(struct loaded_object object, ElfW(Sxword) tag)
+const void *loaded_object_table(struct loaded_object object, ElfW(Sxword) tag)
 {
 	for (const ElfW(Dyn) *entry = object.dynamic; entry && entry->d_tag != DT_NULL; entry++) {
 		ElfW(Addr) address = entry->d_un.d_ptr;

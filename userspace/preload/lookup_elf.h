@@ -17,6 +17,9 @@ struct loaded_object {
 /* The object's own definition of @name, in its default version; or NULL. */
 const ElfW(Sym) * loaded_object_find(struct loaded_object object, const char *name);
 
+/* What the entry @tag of the dynamic section points at; or NULL. */
+const void *loaded_object_table(struct loaded_object object, ElfW(Sxword) tag);
+
 bool loaded_object_defines_versions(struct loaded_object object);
 
 static inline bool name_starts_with(const char *name, const char *prefix)

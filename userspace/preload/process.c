@@ -193,7 +193,7 @@ static bool process_deliver(void)
 }
 
 /* Takes no lock: exit() may come from a signal handler, or while other threads run on. */
-__attribute__((destructor)) static void process_exit(void)
+__attribute__((destructor(101))) static void process_exit(void)
 {
 	if (!process_recording() || process.pid != getpid())
 		return;

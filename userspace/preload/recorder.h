@@ -67,6 +67,12 @@ static inline uint32_t recorder_mode(const struct recorder *recorder)
 	return __atomic_load_n(&recorder->mode.word, __ATOMIC_RELAXED);
 }
 
+/* One instruction less, as the load is not atomic: it is enough that each call makes it anew. */
+static inline bool recorder_is_in(const struct recorder *recorder, uint32_t mode)
+{
+	return recorder->mode.word == mode;
+}
+
 /*
  * This thread's recorder, made if need be, also while it is paused. NULL where the process is
  * not recorded, or has no memory left for the thread: then call process_drop().
@@ -137,29 +143,43 @@ static inline uint32_t tally_slot(uint64_t value)
 	return 63 ^ (uint32_t)__builtin_clzll(2 * value - 1);
 }
 
-static inline void flow_add(struct recorder *recorder, struct flow *flow,
-			    enum segment_histogram histogram, uint64_t value)
+/* Returns false, having done nothing, for the first value of a bucket. */
+static inline bool flow_try_add(struct recorder *recorder, struct flow *flow,
+				enum segment_histogram histogram, uint64_t value)
 {
 	uint32_t reference = flow->tallies[histogram].cells[tally_slot(value)];
 	struct segment_cell *cell = (struct segment_cell *)(recorder->base + reference);
 
-	if (unlikely(!reference)) {
-		flow_add_slowly(recorder, flow, histogram, value);
-		return;
-	}
+	if (unlikely(!reference))
+		return false;
 	cell->total.count++;
 	cell->total.sum += value;
+	return true;
+}
+
+static inline void flow_add(struct recorder *recorder, struct flow *flow,
+			    enum segment_histogram histogram, uint64_t value)
+{
+	if (unlikely(!flow_try_add(recorder, flow, histogram, value)))
+		flow_add_slowly(recorder, flow, histogram, value);
+}
+
+/* Add to the thread's totals. Returns whether recorder_pace() is due. */
+static inline bool recorder_add_sent(struct recorder *recorder, Vernier__Layer layer,
+				     uint64_t bytes)
+{
+	struct bucket *sent = &recorder->thread->sent[layer];
+
+	sent->sum += bytes;
+	return ++sent->count >= recorder->pace_messages[layer];
 }
 
 /* An outbound message of @layer. */
 static inline void flow_send(struct recorder *recorder, struct flow *flow, Vernier__Layer layer,
 			     uint64_t bytes)
 {
-	struct bucket *sent = &recorder->thread->sent[layer];
-
-	sent->sum += bytes;
 	flow_add(recorder, flow, SEGMENT_SIZES, bytes);
-	if (unlikely(++sent->count >= recorder->pace_messages[layer]))
+	if (unlikely(recorder_add_sent(recorder, layer, bytes)))
 		recorder_pace(recorder);
 }
 
@@ -168,25 +188,37 @@ static inline void flow_receive(struct recorder *recorder, struct flow *flow, ui
 	flow_add(recorder, flow, SEGMENT_SIZES, bytes);
 }
 
-/* The duration of a message, and the gap since the one before began. The flow must be timed. */
-static inline void flow_time(struct recorder *recorder, struct flow *flow, uint64_t start_ns,
-			     uint64_t end_ns)
+/* The gap since the message before began. The flow must be timed. */
+static inline void flow_gap(struct recorder *recorder, struct flow *flow, uint64_t start_ns)
 {
 	uint64_t last_ns = flow->last_ns;
 
 	flow->last_ns = start_ns;
+	/* The first message has no gap, and finds no bucket either. */
+	if (unlikely(!flow_try_add(recorder, flow, SEGMENT_GAPS, start_ns - last_ns)) && last_ns)
+		flow_add_slowly(recorder, flow, SEGMENT_GAPS, start_ns - last_ns);
+}
+
+/* That, and the duration. */
+static inline void flow_time(struct recorder *recorder, struct flow *flow, uint64_t start_ns,
+			     uint64_t end_ns)
+{
 	flow_add(recorder, flow, SEGMENT_DURATIONS, end_ns - start_ns);
-	if (likely(last_ns))
-		flow_add(recorder, flow, SEGMENT_GAPS, start_ns - last_ns);
+	flow_gap(recorder, flow, start_ns);
+}
+
+static inline struct segment_post *recorder_next_post(struct recorder *recorder)
+{
+	struct segment_thread *thread = recorder->thread;
+
+	return &thread->posts[thread->post_count++ % SEGMENT_POSTS];
 }
 
 /* Note a non-blocking call for a later wait; see struct segment_post. */
 static inline void recorder_post(struct recorder *recorder, const void *request, uint32_t rank,
 				 uint32_t communicator)
 {
-	struct segment_thread *thread = recorder->thread;
-
-	thread->posts[thread->post_count++ % SEGMENT_POSTS] =
+	*recorder_next_post(recorder) =
 		(struct segment_post){ (uintptr_t)request, rank, communicator };
 }
 

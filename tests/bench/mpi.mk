@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+
+build/bench/mpi_loop: tests/bench/mpi_loop.c include/vernier.h
+	$(say) MPICC $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(MPICC.openmpi) $(MPI_CFLAGS) -o $@ $<
+
+build/tidy/tests/bench/mpi_loop.c.ok: TIDY_FLAGS = -std=gnu11 $(ALL_CPPFLAGS) $(call mpi_includes,ompi-c)

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+/* Whose call it is, by the address that it returns to. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdlib.h>
+
+#include "core/util.h"
+#include "preload/lookup.h"
+#include "preload/lookup_elf.h"
+#include "preload/mpi_library.h"
+
+#define GENERATED_CODE_BYTES 4096
+
+static struct mpi_caller *callers;
+
+struct code_range {
+	uintptr_t address;
+	uintptr_t start;
+	uintptr_t bytes;
+};
+
+static int range_consider(struct dl_phdr_info *object, size_t size, void *context)
+{
+	struct code_range *range = context;
+
+	for (int i = 0; i < object->dlpi_phnum; i++) {
+		const ElfW(Phdr) *header = &object->dlpi_phdr[i];
+		uintptr_t start = object->dlpi_addr + header->p_vaddr;
+
+		if (header->p_type == PT_LOAD && range->address - start < header->p_memsz) {
+			range->start = start;
+			range->bytes = header->p_memsz;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+/* Code that belongs to no object was generated, and is taken a page at a time. */
+static struct code_range range_around(uintptr_t address)
+{
+	struct code_range range = { address, address - address % GENERATED_CODE_BYTES,
+				    GENERATED_CODE_BYTES };
+
+	dl_iterate_phdr(range_consider, &range);
+	return range;
+}
+
+static bool objects_same(const Dl_info *object, const void *address)
+{
+	Dl_info other;
+
+	return dladdr(address, &other) && other.dli_fbase == object->dli_fbase;
+}
+
+/* Where no MPI is global, two modules may each have their own, such as a real one and stubs. */
+static void *home_open(const Dl_info *object)
+{
+	void *handle, *init = NULL;
+	Dl_info home;
+
+	if (!object->dli_fbase || lookup_symbol(RTLD_NEXT, "MPI_Init"))
+		return NULL;
+	handle = dlopen(object->dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+	if (handle) {
+		init = lookup_symbol(handle, "MPI_Init");
+		dlclose(handle);
+	}
+	dlerror();
+	if (!init || !dladdr(init, &home) || objects_same(&home, &callers))
+		return NULL;
+	return dlopen(home.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+static bool object_is_part_of_mpi(const Dl_info *object)
+{
+	static const char *const prefixes[] = { "mca_", "libmca_", "liboshmem." };
+	const char *name = object->dli_fname;
+
+	for (const char *next = name; *next; next++)
+		if (*next == '/')
+			name = next + 1;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (name_starts_with(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+static enum mpi_caller_kind caller_classify(const Dl_info *object, void *home)
+{
+	const void *library = mpi_library_bind(home);
+
+	if (!library)
+		return CALLER_STRANGER;
+	if (objects_same(object, &callers))
+		return CALLER_VERNIER;
+	if (objects_same(object, library) || object_is_part_of_mpi(object))
+		return CALLER_MPI;
+	return CALLER_PROGRAM;
+}
+
+static struct mpi_caller *caller_add(const void *address)
+{
+	struct code_range range = range_around((uintptr_t)address);
+	Dl_info object = { .dli_fname = "" };
+	struct mpi_caller *caller;
+	enum mpi_caller_kind kind;
+	bool stranger;
+	void *home;
+
+	dladdr(address, &object);
+	home = home_open(&object);
+	kind = caller_classify(&object, home);
+	stranger = kind == CALLER_STRANGER;
+	/* An MPI may yet be loaded. */
+	if (stranger && !mpi_library_symbol(home, "MPI_Init"))
+		return NULL;
+	caller = calloc(1, sizeof(*caller) + (stranger ? 2 * sizeof(caller->functions[0]) : 0));
+	if (!caller)
+		return NULL;
+	*caller = (struct mpi_caller){ NULL, range.start, range.bytes, kind, home };
+	while (!__atomic_compare_exchange_n(&callers, &caller->next, caller, false,
+					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		continue;
+	return caller;
+}
+
+struct mpi_caller *mpi_caller_find(const void *return_address)
+{
+	struct mpi_caller *caller = __atomic_load_n(&callers, __ATOMIC_ACQUIRE);
+	int saved_errno;
+
+	for (; caller; caller = caller->next)
+		if ((uintptr_t)return_address - caller->start < caller->bytes)
+			return caller;
+	saved_errno = errno;
+	caller = caller_add(return_address);
+	errno = saved_errno;
+	return caller;
+}
+
+mpi_function *mpi_caller_function(struct mpi_caller *caller, enum mpi_index index, bool profiling)
+{
+	mpi_function *function;
+
+	if (!caller)
+		return mpi_library_symbol(NULL, mpi_name(index, profiling));
+	function = __atomic_load_n(&caller->functions[profiling][index], __ATOMIC_RELAXED);
+	if (!function) {
+		function = mpi_library_symbol(caller->home, mpi_name(index, profiling));
+		__atomic_store_n(&caller->functions[profiling][index], function, __ATOMIC_RELAXED);
+	}
+	return function;
+}

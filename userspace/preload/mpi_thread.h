@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/* What each thread keeps so that a message needs no lock, and no question to MPI. */
+#ifndef PRELOAD_MPI_THREAD_H
+#define PRELOAD_MPI_THREAD_H
+
+#include "preload/mpi_call.h"
+#include "preload/mpi_group.h"
+#include "preload/mpi_handles.h"
+
+#define ROUTE_BITS 12
+#define PENDING_BITS 11
+
+/* As in struct segment_call and struct segment_post. */
+struct mpi_awaited {
+	uint32_t rank;
+	uint32_t communicator;
+};
+
+/*
+ * A rank of a communicator. Each of the three handles is the communicator's, or ABI_NO_HANDLE;
+ * the thread that frees the communicator clears them.
+ */
+struct mpi_route {
+	mpi_handle comm;
+	mpi_handle sending_comm; /* "sends" is set */
+	mpi_handle receiving_comm; /* "receives" is set */
+	int rank;
+	uint32_t datatype_bytes;
+	mpi_handle datatype; /* a predefined one that was sent, or ABI_NO_HANDLE */
+	struct mpi_awaited awaited;
+	struct flow *sends; /* outside every pattern */
+	struct flow *receives;
+
+	uint32_t peer; /* SEGMENT_PEER_ANY and SEGMENT_PEER_NONE too */
+	const struct mpi_group *group;
+	struct mpi_route *next;
+};
+
+/* It passes on with the recorder, and lasts as long as the process. */
+struct mpi_thread {
+	struct mpi_route *routes[1 << ROUTE_BITS]; /* a cache; never NULL */
+	struct mpi_pending *pending[1 << PENDING_BITS]; /* chains; never NULL */
+	struct mpi_route *all_routes;
+	struct mpi_thread *next;
+	struct mpi_statuses {
+		void *items;
+		size_t capacity;
+	} statuses; /* for a program that ignores them; taken out while in use */
+};
+
+struct mpi_local {
+	struct recorder *recorder; /* an idle one while there is no "thread" */
+	struct mpi_thread *thread;
+	uintptr_t caller_start; /* the program's code that called last */
+	uintptr_t caller_bytes;
+	bool in_tool; /* what arrives by a profiling name is recorded already, or is the tool's */
+};
+
+extern __thread struct mpi_local mpi_local HIDDEN;
+
+/* Once, before the first mpi_thread_ready(). */
+void mpi_threads_init(void);
+
+/* Fill in the recorder and the thread of mpi_local. Returns whether this thread can record. */
+bool mpi_thread_ready(void);
+
+/* Follow "next" for the others. */
+struct mpi_thread *mpi_threads_first(void);
+
+/* Warn, and put into the dump, that some traffic is not recorded in full. */
+void mpi_limit_passed(const char *detail);
+
+static inline struct mpi_route **mpi_route_slot(struct mpi_thread *thread, mpi_word comm, int rank)
+{
+	return &thread->routes[handle_slot((uint32_t)comm + (uint32_t)rank, ROUTE_BITS)];
+}
+
+/* Valid until the thread's next MPI call. NULL for a null communicator, and without memory. */
+struct mpi_route *mpi_route_find(struct mpi_thread *thread, mpi_handle comm, int rank);
+
+void mpi_routes_forget(mpi_handle comm);
+
+/* A wait for @rank, which may be a wildcard or no rank. @group may be NULL. */
+struct mpi_awaited mpi_awaited_rank(const struct mpi_group *group, int rank);
+
+/* Each returns what mpi_forward_blocking() is to be given. */
+static inline uint32_t mpi_awaits_peer(struct mpi_call *call, struct mpi_awaited awaited)
+{
+	call->recorder->thread->call.rank = awaited.rank;
+	call->recorder->thread->call.communicator = awaited.communicator;
+	return SEGMENT_CALL_PEER;
+}
+
+static inline uint32_t mpi_awaits_members(struct mpi_call *call, const struct mpi_group *group)
+{
+	if (!group || !group->reference)
+		return 0;
+	call->recorder->thread->call.communicator = group->reference;
+	return SEGMENT_CALL_COLLECTIVE;
+}
+
+#endif
