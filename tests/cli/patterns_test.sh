@@ -135,6 +135,7 @@ check_limits() {
 
 printf '[histograms]\ndimensions = op, pattern\n[pattern halo]\nlevel = timing\ndimensions = all\nsize_edges = 100, 150\n' \
 	>"$work/mixed.conf"
+printf '[histograms]\nlevel = timing\n[pattern step]\nlevel = counts\ndimensions = op\n' >"$work/coarse.conf"
 
 check_queries() {
 	job queries 3 pattern_queries
@@ -148,6 +149,10 @@ peer 2, in part: 1 151-18446744073709551615:2:2000
 durations: -4
 halo durations: 5
 halo gaps: 2" "$(grep -E '^(all|halo.*|peer 2.*|durations):' <<<"$output")"
+	job coarse 3 pattern_queries
+	check_equal "$mpi: nor is what one coarse pattern leaves out" \
+		"outside: -4 step: -4 receives: -4 durations: -4 halo durations: 5" \
+		"$(grep -E '^(outside|step|receives|.*durations):' <<<"$output" | xargs)"
 	job module 2 pattern_module
 	check_equal "$mpi: Fortran names patterns and reads them" "active T
 sizes 2 65 128 1 80 129 256 2 400

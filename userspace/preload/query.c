@@ -64,20 +64,19 @@ static int cell_add(struct answer *answer, const struct segment_cell *cell)
 	return 0;
 }
 
-static int record_add(struct answer *answer, const struct segment_record *record)
+static int record_add(struct answer *answer, const struct segment_walk *walk)
 {
-	switch (record->type) {
+	switch (walk->type) {
 	case SEGMENT_CELL:
-		return cell_add(answer, (const void *)record);
-	case SEGMENT_FLOW:
-		/* One that lacks the histogram has no cell to say so. */
-		selection_takes(&answer->selection, record);
+		return cell_add(answer, walk->record);
+	case SEGMENT_PATTERN:
+		selection_note_pattern(&answer->selection, walk->reference);
 		return 0;
 	case SEGMENT_THREAD:
-		selection_note_thread(&answer->selection, (const void *)record);
+		selection_note_thread(&answer->selection, walk->record);
 		return 0;
 	case SEGMENT_TEXT:
-		selection_note_text(&answer->selection, (const void *)record);
+		selection_note_text(&answer->selection, walk->record);
 		return 0;
 	default:
 		return 0;
@@ -92,7 +91,7 @@ static int records_add(struct answer *answer)
 	int status = 0;
 
 	while (!status && segment_walk_next(&walk))
-		status = record_add(answer, walk.record);
+		status = record_add(answer, &walk);
 	return status;
 }
 

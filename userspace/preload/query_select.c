@@ -95,17 +95,23 @@ static bool needs_timing(const struct selection *selection)
 	       (query->op == VERNIER_OP_RECV && query->layer == VERNIER_LAYER_MPI);
 }
 
+static bool pattern_told_apart(const char *name)
+{
+	const struct config_pattern *section = config_find_pattern(process_config(), name);
+
+	return (section ? section->dimensions : process_config()->dimensions) & DIMENSION_PATTERN;
+}
+
 /* Whether the settings for the pattern @name, or for "" outside any, leave a part out. */
 static bool settings_omit(const struct selection *selection, const char *name)
 {
 	const struct config *config = process_config();
 	const struct config_pattern *section = *name ? config_find_pattern(config, name) : NULL;
-	unsigned int dimensions = section ? section->dimensions : config->dimensions;
 
 	if (section && !section->record)
 		return true;
 	if (*name && selection->query.pattern && !selection->of_profiles &&
-	    !(dimensions & DIMENSION_PATTERN))
+	    !pattern_told_apart(name))
 		return true;
 	return needs_timing(selection) && !(section ? section->timing : config->timing);
 }
@@ -172,7 +178,6 @@ static bool peer_selected(struct selection *selection, const struct segment_key 
 static bool flow_selected(struct selection *selection, const struct segment_flow *flow)
 {
 	const struct vernier_query *query = &selection->query;
-	const struct segment_pattern *pattern = pattern_at(flow->key.pattern);
 	const struct segment_key *key = &flow->key;
 	bool inbound = key->direction == VERNIER__DIRECTION__DIRECTION_INBOUND;
 
@@ -180,7 +185,7 @@ static bool flow_selected(struct selection *selection, const struct segment_flow
 		return false;
 	if (query->op && key->op && key->op != query->op)
 		return false;
-	if (flow->overflow && query->pattern && !pattern)
+	if (flow->overflow && query->pattern)
 		selection->partial = true;
 	if (!pattern_selected(query, key->pattern))
 		return false;
@@ -188,8 +193,6 @@ static bool flow_selected(struct selection *selection, const struct segment_flow
 		selection->partial = true;
 		return false;
 	}
-	if (pattern && needs_timing(selection) && settings_omit(selection, pattern->name))
-		selection->partial = true;
 	return peer_selected(selection, key);
 }
 
@@ -217,6 +220,19 @@ void selection_note_thread(struct selection *selection, const struct segment_thr
 		    __atomic_load_n(&thread->spilled[query->layer][op][inbound].count,
 				    __ATOMIC_RELAXED))
 			selection->partial = true;
+}
+
+void selection_note_pattern(struct selection *selection, uint32_t reference)
+{
+	const char *name = pattern_at(reference)->name, *path = selection->query.pattern;
+
+	if (selection->of_profiles)
+		return;
+	if (pattern_selected(&selection->query, reference) && settings_omit(selection, name))
+		selection->partial = true;
+	/* Its messages then lie among those outside every pattern. */
+	if (path && !*path && !pattern_told_apart(name))
+		selection->partial = true;
 }
 
 /* A blind spot of no layer is a limit on patterns. */

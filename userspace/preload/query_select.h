@@ -23,6 +23,9 @@ bool selection_takes(struct selection *selection, const struct segment_record *o
 /* Set "partial" if @thread had no room for messages that may belong to the answer. */
 void selection_note_thread(struct selection *selection, const struct segment_thread *thread);
 
+/* The same if the settings of the pattern @reference leave out what the answer needs. */
+void selection_note_pattern(struct selection *selection, uint32_t reference);
+
 /* The same if @text is a blind spot that bears on the answer. */
 void selection_note_text(struct selection *selection, const struct segment_text *text);
 
