@@ -22,10 +22,11 @@ view() {
 	jq -r "$1" "$work/view"
 }
 
-# totals OP [OPTION...]: "PATTERN MESSAGES BYTES", for patterns with such messages.
+# totals OP: "PATTERN MESSAGES BYTES", for patterns with such messages.
 totals() {
-	vernierctl show "$dump" --by pattern --op "$@" --json |
-		jq -r '[.rows[] | select(.messages > 0) | "\(.pattern // "-") \(.messages) \(.bytes)"] | sort | join(", ")'
+	vernierctl show "$dump" --by pattern --op "$1" --json |
+		jq -r '[.rows[] | [.pattern // "-", .messages + .received_messages, .bytes + .received_bytes] |
+			select(.[1] > 0) | join(" ")] | sort | join(", ")'
 }
 
 # histogram PATTERN METRIC: "UPPER_EDGE:COUNT:SUM" for each bucket, over all ranks.

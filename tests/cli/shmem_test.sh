@@ -44,9 +44,9 @@ for level in counts timing; do
 		"$(transfers "$work/$level")"
 	check_equal "$level: collectives have their active set and root" "alltoall32 0-2 - 3 72
 alltoalls64 0-2 - 3 72
-barrier 0,2 - 2 0
+barrier 0-2:2 - 2 0
 barrier_all 0-2 - 27 0
-broadcast32 0,2 2 2 28
+broadcast32 0-2:2 2 2 28
 broadcast64 0-2 1 3 24
 collect32 0-2 - 3 24
 complexd_prod_to_all 0-2 - 3 48
@@ -91,7 +91,7 @@ write 1 0 1 8
 calls_are() {
 	local job
 	job=$(vernierctl job list --json | jq -r '.jobs[0].id')
-	calls=$(vernierctl job show "$job" --json | jq -r '[.progress.calls[] | "\(.ranks) \(.call)"] | sort | join(", ")')
+	calls=$(vernierctl job show "$job" --stalled-for 1s --json | jq -r '[.progress.calls[] | "\(.ranks) \(.call)"] | sort | join(", ")')
 	[ "$calls" = "$1" ]
 }
 mpi_launcher openmpi 3
@@ -108,9 +108,9 @@ for level in counts timing; do
 atomic 2 7 1 8
 write 2 1 1 8
 write 2 6 1 24
-double_broadcast 2,4,6 2 1 32
-double_broadcast 2,5 5 1 0
-int_sum_reduce 2-3,5,7 - 1 4
+double_broadcast 2-6:2 2 1 32
+double_broadcast 5-2:3 5 1 0
+int_sum_reduce 2-3,5-7:2 - 1 4
 team_sync 0-7 - 1 0" "$(transfers "$work/teams-$level"; collectives "$work/teams-$level")"
 done
 check_exit "a query never goes back or astray while four threads write" 0 '^$' mocked threads threads
