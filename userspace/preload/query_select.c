@@ -224,7 +224,8 @@ void selection_note_thread(struct selection *selection, const struct segment_thr
 
 void selection_note_pattern(struct selection *selection, uint32_t reference)
 {
-	const char *name = pattern_at(reference)->name, *path = selection->query.pattern;
+	const struct segment_pattern *pattern = process_record(reference);
+	const char *name = pattern->name, *path = selection->query.pattern;
 
 	if (selection->of_profiles)
 		return;
