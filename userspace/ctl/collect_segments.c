@@ -94,15 +94,21 @@ static int gathering_place(struct gathering *gathering, const struct found *foun
 			   const Vernier__Snapshot *snapshot, struct error *error)
 {
 	struct owned_path *output;
+	int status;
 
 	if (!found->output || gathering->redirect || found->copy.writer_alive)
 		return gathering_keep(gathering, found, snapshot, error);
-	if (found_deliver(found, snapshot, error)) {
-		/* Under "run" the rank has said so itself, and the one dump may yet be written. */
-		if (!gathering->only_output)
-			command_message("warning: %s", error->text);
-		return gathering_keep(gathering, found, snapshot, error);
+	status = found_deliver(found, snapshot, error);
+	/* The daemon keeps a segment for a while after its run has ended and cleared up. */
+	if (status == -ENOENT && found->watched && !gathering->only_output) {
+		gathering->watched_count++;
+		return 0;
 	}
+	/* Under "run" the rank has said so itself, and the one dump may yet be written. */
+	if (status && !gathering->only_output)
+		command_message("warning: %s", error->text);
+	if (status)
+		return gathering_keep(gathering, found, snapshot, error);
 	if (!found->watched)
 		segment_remove(found->path, found->copy.uid);
 	output = owned_paths_find(&gathering->outputs, found->output, found->copy.uid);
@@ -110,6 +116,18 @@ static int gathering_place(struct gathering *gathering, const struct found *foun
 		return error_no_memory(error);
 	output->count++;
 	return 0;
+}
+
+/* A reader takes the moment of reading for that of the death, which may be hours back. */
+static void snapshot_forget_death(Vernier__Snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->header->n_gaps; i++) {
+		Vernier__Gap *gap = snapshot->header->gaps[i];
+
+		if (gap->cause == VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED &&
+		    gap->start_ns != gap->end_ns)
+			gap->end_ns = 0;
+	}
 }
 
 static int gathering_take(struct gathering *gathering, const struct found *found,
@@ -138,6 +156,8 @@ static int gathering_take(struct gathering *gathering, const struct found *found
 	status = segment_snapshot(&found->copy, found->path, &arena, &snapshot, error);
 	if (!status) {
 		snapshot->header->job->cluster = (char *)gathering->cluster;
+		if (!gathering->only_output)
+			snapshot_forget_death(snapshot);
 		status = gathering_place(gathering, found, snapshot, error);
 	}
 	arena_free(&arena);

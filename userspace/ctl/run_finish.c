@@ -122,20 +122,6 @@ static void print_nothing(const struct finish *finish, struct printer *printer)
 			"and share this directory.");
 }
 
-static int print_traffic(struct printer *printer, const struct dump *dump, struct error *error)
-{
-	struct summary summary;
-	int status =
-		summary_build(&summary, dump, &(struct selection){ 0 }, SUMMARY_TRAFFIC, error);
-
-	if (!status) {
-		view_totals(printer, &summary);
-		view_caveats(printer, &summary, NULL);
-	}
-	summary_free(&summary);
-	return status;
-}
-
 static void print_summary(const struct finish *finish, struct printer *printer)
 {
 	const struct run *run = finish->run;
@@ -143,7 +129,7 @@ static void print_summary(const struct finish *finish, struct printer *printer)
 	struct error error;
 
 	print_newline(printer);
-	if (print_traffic(printer, finish->dump, &error))
+	if (view_brief(printer, finish->dump, &error))
 		command_message("%s", error.text);
 	print_space(printer);
 	roll_print(&finish->roll, &run->parts, printer);
@@ -193,7 +179,7 @@ static bool ranks_are_absent(struct finish *finish)
 	const struct parts_listing *listing = &finish->listing;
 
 	return !parts_list(&finish->run->parts, &finish->listing, NULL) && listing->dump_count &&
-	       listing->dump_count + listing->pending.count < finish->run->self.world_size;
+	       parts_listing_processes(listing) < finish->run->self.world_size;
 }
 
 /* Returns whether this is the last rank to end. */
@@ -205,8 +191,6 @@ static bool finish_rank(struct finish *finish)
 
 	if (gathering_pass(&finish->gathering, &error))
 		command_message("warning: %s", error.text);
-	if (parts_arrive(&run->parts, run->self.rank, run->self.world_size))
-		return true;
 	if (!run->self.world_size)
 		doubt = "the launcher does not say how many ranks there are";
 	else if (run->child.wait_status && run->child.started)
@@ -217,7 +201,8 @@ static bool finish_rank(struct finish *finish)
 		command_message("%s; if no summary follows, \"vernierctl collect\" on each host "
 				"writes %s",
 				doubt, run->file);
-	return false;
+	/* After this the directory may go at any moment. */
+	return parts_arrive(&run->parts, run->self.rank, run->self.world_size);
 }
 
 void run_finish(const struct run *run, struct printer *printer)

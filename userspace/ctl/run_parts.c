@@ -210,6 +210,29 @@ void parts_listing_free(struct parts_listing *listing)
 	listing->dump_count = 0;
 }
 
+static int name_compare(const void *key, const void *item)
+{
+	return strcmp(key, *(char *const *)item);
+}
+
+size_t parts_listing_processes(const struct parts_listing *listing)
+{
+	const size_t tail = 1 + 2 * DUMP_STREAM_ID_SIZE + strlen(DUMP_SUFFIX);
+	const walk_names *pending = &listing->pending;
+	size_t count = pending->count;
+
+	vector_for_each(name, &listing->names) {
+		char marker[NAME_MAX + 1];
+
+		if (!name_is_dump(*name) || strlen(*name) <= tail)
+			continue;
+		snprintf(marker, sizeof(marker), "%.*s", (int)(strlen(*name) - tail), *name);
+		count += !pending->count || !bsearch(marker, pending->items, pending->count,
+						     sizeof(*name), name_compare);
+	}
+	return count;
+}
+
 int parts_read(const struct parts *parts, const struct parts_listing *listing, struct dump *dump,
 	       struct error *error)
 {

@@ -65,6 +65,9 @@ struct parts_listing {
 int parts_list(const struct parts *parts, struct parts_listing *listing, struct error *error);
 void parts_listing_free(struct parts_listing *listing);
 
+/* How many processes are pending or have a dump. */
+size_t parts_listing_processes(const struct parts_listing *listing);
+
 /* Add the listed dumps to @dump. Damage is noted there. */
 int parts_read(const struct parts *parts, const struct parts_listing *listing, struct dump *dump,
 	       struct error *error);

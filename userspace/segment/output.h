@@ -20,7 +20,7 @@ static inline void output_marker_path(char *path, const char *directory, const c
 		       pid);
 }
 
-/* Whoever writes a stream gives it the same name, so writing it twice leaves one file. */
+/* Write HOST.PID.STREAM and the suffix. Whoever does so twice leaves one file. */
 int output_write(const char *directory, const Vernier__Snapshot *snapshot, struct error *error);
 
 #endif
