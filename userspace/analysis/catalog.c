@@ -63,6 +63,17 @@ void catalog_note_watched(struct catalog *catalog, process_id process, unsigned 
 	catalog->parties.items[catalog_counted_party(catalog, entry->party)].watched |= layers;
 }
 
+void catalog_note_abort(struct catalog *catalog, const struct stream *stream)
+{
+	struct process *process =
+		&catalog->processes.items[catalog->library_processes[stream->index]];
+	const Vernier__CallInProgress *call =
+		process->fate == FATE_KILLED ? stream->snapshot->processes[0]->call : NULL;
+
+	if (call && (strcasestr(call->name, "_abort") || strcasestr(call->name, "_global_exit")))
+		process->fate = FATE_ABORTED;
+}
+
 name_id stream_world(const struct catalog *catalog, const struct stream *stream, uint32_t process)
 {
 	/* Where a record names no process, the stream's first gives the world. */
@@ -227,18 +238,21 @@ static bool catalog_failed(const struct catalog *catalog)
 	       catalog->communicators.failed || catalog->scales.failed;
 }
 
-int catalog_walk(struct catalog *catalog, catalog_visit *visit, void *context, struct error *error)
+static int catalog_walk_by(struct catalog *catalog, typeof(dump_decode) *decode,
+			   catalog_visit *visit, void *context, struct error *error)
 {
 	int status = 0;
 
-	for (size_t i = 0; !status && i < dump_stream_count(catalog->dump); i++) {
+	/* Host by host, since the ranks of one tend to have the same peers, then still in the cache. */
+	for (size_t turn = 0; !status && turn < dump_stream_count(catalog->dump); turn++) {
+		size_t i = catalog->jobs.streams[turn];
 		struct arena arena = { 0 };
 		struct stream stream = { .index = i,
 					 .header = dump_header(catalog->dump, i),
 					 .arena = &arena };
 		Vernier__Snapshot *snapshot = NULL;
 
-		status = dump_decode(catalog->dump, i, &arena, &snapshot, error);
+		status = decode(catalog->dump, i, &arena, &snapshot, error);
 		stream.snapshot = snapshot;
 		if (!status && (stream_open(catalog, &stream) || catalog_failed(catalog) ||
 				visit(context, &stream) || catalog_failed(catalog)))
@@ -246,6 +260,11 @@ int catalog_walk(struct catalog *catalog, catalog_visit *visit, void *context, s
 		arena_free(&arena);
 	}
 	return status;
+}
+
+int catalog_walk(struct catalog *catalog, catalog_visit *visit, void *context, struct error *error)
+{
+	return catalog_walk_by(catalog, dump_decode, visit, context, error);
 }
 
 static void port_claim_all(struct catalog *catalog, port_id port, const Vernier__Port *message)
@@ -347,12 +366,15 @@ int catalog_build(struct catalog *catalog, const struct dump *dump,
 				     .selection = *selection,
 				     .ids = MAP_OF(struct id_entry) };
 	catalog->library_processes = calloc(dump_stream_count(dump) + 1, sizeof(process_id));
-	if (!catalog->library_processes || job_list_build(&catalog->jobs, dump) ||
+	catalog->recent_rank_count = dump_stream_count(dump) + 1;
+	catalog->recent_ranks = calloc(catalog->recent_rank_count, sizeof(party_id));
+	if (!catalog->library_processes || !catalog->recent_ranks ||
+	    job_list_build(&catalog->jobs, dump) ||
 	    vector_push(&catalog->processes, (struct process){ .anonymous = true }) ||
 	    vector_push(&catalog->ports, (struct port){ 0 }) ||
 	    vector_push(&catalog->parties, (struct party){ .vague = true }))
 		return error_no_memory(error);
-	status = catalog_walk(catalog, catalog_add_stream, catalog, error);
+	status = catalog_walk_by(catalog, dump_decode_outline, catalog_add_stream, catalog, error);
 	if (!status)
 		queue_pairs_index(catalog);
 	return status;
@@ -366,7 +388,8 @@ void catalog_free(struct catalog *catalog)
 	communicators_free(&catalog->communicators);
 	vector_free(&catalog->scales.table);
 	free(catalog->library_processes);
-	catalog->library_processes = NULL;
+	free(catalog->recent_ranks);
+	catalog->library_processes = catalog->recent_ranks = NULL;
 	vector_free(&catalog->processes);
 	vector_free(&catalog->ports);
 	vector_free(&catalog->parties);

@@ -140,6 +140,8 @@ struct catalog {
 	unsigned int library_layers; /* 1 << each that it watched in some process */
 	bool several_worlds; /* in one job */
 	struct map ids;
+	party_id *recent_ranks; /* the resolver's short cut past "ids": by rank, modulo its count */
+	size_t recent_rank_count;
 	bool failed; /* out of memory: some entry was given 0 */
 };
 
@@ -193,6 +195,9 @@ static inline const char *catalog_job_id(const struct catalog *catalog, uint32_t
 
 /* Add @layers to those in which @process, and so its party, is watched. */
 void catalog_note_watched(struct catalog *catalog, process_id process, unsigned int layers);
+
+/* Open MPI ends MPI_Abort() as if killed. Only a whole snapshot has the call that tells. */
+void catalog_note_abort(struct catalog *catalog, const struct stream *stream);
 
 /* The world that a record speaks of which names @process, a reference. */
 name_id stream_world(const struct catalog *catalog, const struct stream *stream, uint32_t process);

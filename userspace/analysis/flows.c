@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#define CHAIN_MAX_LENGTH 32
+
 /*
  * Sent messages that no receive has been matched with, of one job on one host. Not of
  * one process, since a recorder at its memory bound stops telling processes apart.
@@ -17,29 +19,68 @@ struct flow_position {
 	size_t position; /* from 1 */
 };
 
+/* From 1, or 0. */
+static size_t flows_position(const struct flows *flows, struct flow_key key)
+{
+	const struct flow_position *entry;
+
+	if (key.source >= flows->chains.count)
+		return 0;
+	for (uint32_t at = flows->chains.items[key.source].first; at;
+	     at = flows->list.items[at - 1].next)
+		if (flows->list.items[at - 1].key.destination == key.destination)
+			return at;
+	if (flows->chains.items[key.source].length < CHAIN_MAX_LENGTH)
+		return 0;
+	entry = map_find(&flows->positions, &key);
+	return entry ? entry->position : 0;
+}
+
+static struct flow *flows_append(struct flows *flows, struct flow flow)
+{
+	struct flow_position *entry;
+	struct flow_chain *chain;
+
+	while (flows->chains.count <= flow.key.source)
+		if (vector_push(&flows->chains, (struct flow_chain){ 0 }))
+			return NULL;
+	if (flows->list.count == UINT32_MAX || vector_reserve(&flows->list, flows->list.count + 1))
+		return NULL;
+	chain = &flows->chains.items[flow.key.source];
+	if (chain->length < CHAIN_MAX_LENGTH) {
+		flow.next = chain->first;
+		*chain = (struct flow_chain){ (uint32_t)flows->list.count + 1, chain->length + 1 };
+	} else {
+		if (!flows->positions.key_size)
+			flows->positions = MAP_OF(struct flow_position);
+		entry = map_insert(&flows->positions, &flow.key, NULL);
+		if (!entry)
+			return NULL;
+		entry->position = flows->list.count + 1;
+	}
+	flows->list.items[flows->list.count] = flow;
+	return &flows->list.items[flows->list.count++];
+}
+
 struct flow *flows_get(struct flows *flows, party_id source, party_id destination)
 {
 	struct flow flow = { .key = { source, destination } };
-	struct flow_position *entry;
+	size_t position = flows_position(flows, flow.key);
 
-	if (!flows->positions.key_size)
-		flows->positions = MAP_OF(struct flow_position);
-	entry = map_insert(&flows->positions, &flow.key, NULL);
-	if (entry && !entry->position && !vector_push(&flows->list, flow))
-		entry->position = flows->list.count;
-	return entry && entry->position ? &flows->list.items[entry->position - 1] : NULL;
+	return position ? &flows->list.items[position - 1] : flows_append(flows, flow);
 }
 
 const struct flow *flows_find(const struct flows *flows, struct flow_key key)
 {
-	const struct flow_position *entry = map_find(&flows->positions, &key);
+	size_t position = flows_position(flows, key);
 
-	return entry && entry->position ? &flows->list.items[entry->position - 1] : NULL;
+	return position ? &flows->list.items[position - 1] : NULL;
 }
 
 void flows_free(struct flows *flows)
 {
 	vector_free(&flows->list);
+	vector_free(&flows->chains);
 	map_free(&flows->positions);
 }
 

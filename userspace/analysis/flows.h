@@ -24,11 +24,21 @@ struct flow {
 	struct bucket sent; /* as the source recorded; after settling, all that counts */
 	struct bucket received; /* as the destination recorded */
 	unsigned int coverage; /* enum coverage_bit, of the source's queue pairs that fall short */
+	uint32_t next; /* in its source's chain: a position from 1, or 0 */
 };
 
-/* All zero is empty. There may be millions, so the map holds only their positions. */
+struct flow_chain {
+	uint32_t first;
+	uint32_t length;
+};
+
+/*
+ * All zero is empty. There may be millions, and a hash table of them misses the cache every
+ * time. Most sources have few, which lie together: so only those past a short chain are hashed.
+ */
 struct flows {
 	VECTOR(struct flow) list;
+	VECTOR(struct flow_chain) chains; /* by source */
 	struct map positions;
 };
 

@@ -25,6 +25,7 @@ struct job_summary {
 struct job_list {
 	VECTOR(struct job_summary) jobs; /* by id */
 	uint32_t *job_of_stream;
+	size_t *streams; /* all of them, by job and host */
 	const char **hosts;
 };
 

@@ -276,8 +276,12 @@ int resolve_stream(struct catalog *catalog, const struct stream *stream, struct 
 party_id resolve_rank(struct catalog *catalog, uint32_t job, name_id world, uint32_t rank)
 {
 	struct party party = { .kind = PARTY_RANK, .job = job, .world = world, .number = rank };
+	party_id *recent = &catalog->recent_ranks[rank % catalog->recent_rank_count];
+	const struct party *known = &catalog->parties.items[*recent];
 
-	return catalog_party(catalog, party);
+	if (!*recent || known->number != rank || known->world != world || known->job != job)
+		*recent = catalog_party(catalog, party);
+	return *recent;
 }
 
 party_id resolve_peer(struct catalog *catalog, const struct stream *stream, uint32_t process,

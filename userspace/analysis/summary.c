@@ -10,6 +10,7 @@ static int summary_add(void *context, const struct stream *stream)
 
 	if (!stream->selected)
 		return 0;
+	catalog_note_abort(&summary->catalog, stream);
 	if (summary->parts & SUMMARY_FAULTS && faults_add(&summary->faults, stream))
 		return -ENOMEM;
 	if (summary->parts & SUMMARY_PROGRESS && waits_add(&summary->waits, stream))

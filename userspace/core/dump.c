@@ -38,6 +38,7 @@ struct dump {
 	struct map damage_noted;
 	struct arena strings;
 	const char *last_origin;
+	struct frame_reader frames;
 };
 
 struct dump *dump_new(void)
@@ -64,7 +65,13 @@ void dump_free(struct dump *dump)
 	map_free(&dump->by_id);
 	map_free(&dump->damage_noted);
 	arena_free(&dump->strings);
+	frame_reader_free(&dump->frames);
 	free(dump);
+}
+
+struct frame_reader *dump_frame_reader(struct dump *dump)
+{
+	return &dump->frames;
 }
 
 static struct slot *slot_get(struct dump *dump, const Vernier__Header *header)
@@ -242,15 +249,30 @@ static int job_supply(Vernier__Header *header, struct arena *arena, struct error
 	return header->job ? 0 : error_no_memory(error);
 }
 
-int dump_decode(const struct dump *dump, size_t index, struct arena *arena,
-		Vernier__Snapshot **snapshot, struct error *error)
+/* Calls refer to tables that an outline may lack. */
+static void calls_forget(Vernier__Snapshot *snapshot)
 {
-	const struct slot *slot = slot_at(dump, index);
+	for (size_t i = 0; i < snapshot->n_processes; i++) {
+		snapshot->processes[i]->call = NULL;
+		snapshot->processes[i]->n_other_calls = 0;
+	}
+}
+
+static int slot_decode(const struct slot *slot, bool outline, struct arena *arena,
+		       Vernier__Snapshot **snapshot, struct error *error)
+{
 	struct wire wire = { slot->stream.encoded.items, slot->stream.encoded.count };
 	char name[STREAM_NAME_SIZE];
 	int status;
 
+	*snapshot = NULL;
+	if (outline && stream_outline(&slot->stream, arena, &wire))
+		return error_no_memory(error);
 	*snapshot = message_decode(&vernier__snapshot__descriptor, wire, arena, &status, error);
+	if (!status && outline) {
+		(*snapshot)->header = slot->stream.header;
+		calls_forget(*snapshot);
+	}
 	if (!status)
 		status = job_supply((*snapshot)->header, arena, error);
 	if (!status)
@@ -260,6 +282,18 @@ int dump_decode(const struct dump *dump, size_t index, struct arena *arena,
 	*snapshot = NULL;
 	error_prefix(error, status, "%s", stream_name(slot->stream.header, name));
 	return slot->origin ? error_prefix(error, status, "%s", slot->origin) : status;
+}
+
+int dump_decode(const struct dump *dump, size_t index, struct arena *arena,
+		Vernier__Snapshot **snapshot, struct error *error)
+{
+	return slot_decode(slot_at(dump, index), false, arena, snapshot, error);
+}
+
+int dump_decode_outline(const struct dump *dump, size_t index, struct arena *arena,
+			Vernier__Snapshot **snapshot, struct error *error)
+{
+	return slot_decode(slot_at(dump, index), true, arena, snapshot, error);
 }
 
 bool dump_headers_only(const struct dump *dump)

@@ -81,6 +81,13 @@ bool dump_stream_whole(const struct dump *dump, size_t index);
 int dump_decode(const struct dump *dump, size_t index, struct arena *arena,
 		Vernier__Snapshot **snapshot, struct error *error);
 
+/*
+ * The same, and much faster, for who and where alone: ports, processes without their calls,
+ * and queue pairs with their peers. Its header is dump_header()'s.
+ */
+int dump_decode_outline(const struct dump *dump, size_t index, struct arena *arena,
+			Vernier__Snapshot **snapshot, struct error *error);
+
 /* What DUMP_SALVAGE passed over, one message for each damaged file. */
 size_t dump_damage_count(const struct dump *dump);
 const char *dump_damage(const struct dump *dump, size_t index);

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "core/frame.h"
 #include "core/stream.h"
 
 struct stream_id {
@@ -12,6 +13,9 @@ struct stream_id {
 };
 
 const struct stream *dump_stream(const struct dump *dump, size_t index);
+
+/* For one input after another: setting a reader up costs more than reading a small file. */
+struct frame_reader *dump_frame_reader(struct dump *dump);
 
 /* Keep @stream, read from the file @origin or NULL, if it is the newest. It is left empty. */
 int dump_take(struct dump *dump, struct stream *stream, const char *origin, struct error *error);

@@ -24,7 +24,7 @@ struct assembly {
 struct reader {
 	const struct dump_selection *selection;
 	const char *name;
-	struct frame_reader frames;
+	struct frame_reader *frames;
 	uint64_t frame_offset;
 
 	/* Of the dump being read: a file may hold several, one after another. */
@@ -116,7 +116,7 @@ static int record_read(struct reader *reader, const struct frame *frame, struct 
 static int records_read(struct reader *reader, const struct frame *frame, struct error *error)
 {
 	struct wire content = { 0 }, record;
-	int status = frame_inflate(&reader->frames, frame, &content, error);
+	int status = frame_inflate(reader->frames, frame, &content, error);
 
 	while (!status && content.size) {
 		if (!wire_take_delimited(&content, &record))
@@ -216,8 +216,8 @@ static int frames_read(struct reader *reader, struct error *error)
 		struct frame frame = { 0 };
 		int status;
 
-		reader->frame_offset = reader->frames.offset;
-		status = frame_read(&reader->frames, &frame, error);
+		reader->frame_offset = reader->frames->offset;
+		status = frame_read(reader->frames, &frame, error);
 		if (!status)
 			return 0;
 		if (status > 0) {
@@ -225,7 +225,7 @@ static int frames_read(struct reader *reader, struct error *error)
 		} else {
 			status = damage_meet(reader, status, error);
 			if (!status)
-				status = frame_resynchronize(&reader->frames, error);
+				status = frame_resynchronize(reader->frames, error);
 		}
 		if (status)
 			return status;
@@ -236,10 +236,10 @@ static int input_finish(struct reader *reader, struct error *error)
 {
 	int status = 0;
 
-	if (!reader->frames.offset)
+	if (!reader->frames->offset)
 		return error_set(error, -EBADMSG,
 				 "byte 0: empty: truncated, or not a Vernier dump");
-	if (!reader->frames.found_mark) {
+	if (!reader->frames->found_mark) {
 		*error = reader->first_damage;
 		return -EBADMSG;
 	}
@@ -261,16 +261,17 @@ static int input_read(const struct dump_selection *selection, int fd, const char
 	struct reader reader = {
 		.selection = selection,
 		.name = name,
-		.frames.fd = fd,
+		.frames = dump_frame_reader(selection->dump),
 		.assemblies = MAP_OF(struct assembly),
 	};
 	struct error cause = { "" };
-	int status = frames_read(&reader, &cause);
+	int status;
 
+	frame_reader_restart(reader.frames, fd);
+	status = frames_read(&reader, &cause);
 	if (!status)
 		status = input_finish(&reader, &cause);
 	assemblies_free(&reader);
-	frame_reader_free(&reader.frames);
 	return status ? error_set(error, status, "%s: %s", name, cause.text) : 0;
 }
 

@@ -70,6 +70,11 @@ static struct wire part_take(struct wire *rest, uint32_t number)
 	struct wire part = { rest->data, 0 }, next = *rest;
 	struct wire_field field;
 
+	if (rest->size <= room) {
+		part.size = rest->size;
+		*rest = (struct wire){ rest->data + part.size, 0 };
+		return part;
+	}
 	while (wire_take_field(&next, &field) &&
 	       (!part.size || (size_t)(next.data - part.data) <= room)) {
 		part.size = next.data - part.data;

@@ -12,6 +12,9 @@
 #define SIGNATURE "\x56\x2a\x4d\x18\x1c\0\0\0VERNIER"
 #define SIGNATURE_BYTES (sizeof(SIGNATURE) - 1)
 #define COMPRESSION_LEVEL 3
+/* Only large dumps have frames of this size, and their counts leave little to search for. */
+#define LARGE_CONTENT_BYTES (96 << 10)
+#define LARGE_COMPRESSION_LEVEL 1
 #define READ_BYTES (64 << 10)
 #define MAX_FRUITLESS_BYTES (64 << 20)
 
@@ -72,7 +75,9 @@ static size_t frame_compress(struct frame_writer *writer, uint8_t *frame, struct
 		writer->zstd = ZSTD_createCCtx();
 	if (!writer->zstd)
 		return 0;
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
+			       content.size < LARGE_CONTENT_BYTES ? COMPRESSION_LEVEL :
+								    LARGE_COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
 	size = ZSTD_compress2(writer->zstd, frame, ZSTD_compressBound(content.size), content.data,
 			      content.size);
@@ -284,6 +289,14 @@ int frame_inflate(struct frame_reader *reader, const struct frame *frame, struct
 				 ZSTD_getErrorName(size));
 	*content = (struct wire){ reader->content.items, size };
 	return 0;
+}
+
+void frame_reader_restart(struct frame_reader *reader, int fd)
+{
+	*reader = (struct frame_reader){
+		.fd = fd, .buffer = reader->buffer, .content = reader->content, .zstd = reader->zstd
+	};
+	reader->buffer.count = 0;
 }
 
 void frame_reader_free(struct frame_reader *reader)

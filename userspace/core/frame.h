@@ -65,6 +65,9 @@ int frame_resynchronize(struct frame_reader *reader, struct error *error);
 /* @content is valid until the next call. */
 int frame_inflate(struct frame_reader *reader, const struct frame *frame, struct wire *content,
 		  struct error *error);
+
+/* Begin another input, with the buffers and the decompressor of the last. */
+void frame_reader_restart(struct frame_reader *reader, int fd);
 void frame_reader_free(struct frame_reader *reader);
 
 #endif

@@ -11,6 +11,10 @@
 
 /* Field numbers in Snapshot. */
 #define HEADER_FIELD 1
+#define PORTS_FIELD 2
+#define PROCESSES_FIELD 3
+#define PEERS_FIELD 4
+#define QUEUE_PAIRS_FIELD 7
 #define SERIES_FIELD 11
 
 /* protobuf-c encodes by field number, but a table must precede what refers to it. */
@@ -97,11 +101,37 @@ int stream_append(struct stream *stream, struct wire part, struct error *error)
 			return status;
 		if (field.number == HEADER_FIELD)
 			return error_set(error, -EBADMSG, "a snapshot has a second header");
+		stream->has_queue_pairs |= field.number == QUEUE_PAIRS_FIELD;
 	}
 	status = stream_keep(stream, part, error);
 	if (!status)
 		stream->tables_whole = field.number == SERIES_FIELD;
 	return status;
+}
+
+static bool field_is_in_outline(const struct stream *stream, uint64_t number)
+{
+	return number == PORTS_FIELD || number == PROCESSES_FIELD || number == QUEUE_PAIRS_FIELD ||
+	       (number == PEERS_FIELD && stream->has_queue_pairs);
+}
+
+int stream_outline(const struct stream *stream, struct arena *arena, struct wire *outline)
+{
+	struct wire rest = { stream->encoded.items + stream->header_bytes,
+			     stream->encoded.count - stream->header_bytes };
+	uint8_t *copy = arena_array(arena, rest.size + 1, 1);
+	struct wire_field field;
+
+	if (!copy)
+		return -ENOMEM;
+	*outline = (struct wire){ copy, 0 };
+	for (const uint8_t *start = rest.data; wire_take_field(&rest, &field); start = rest.data) {
+		if (!field_is_in_outline(stream, field.number))
+			continue;
+		memcpy(copy + outline->size, start, (size_t)(rest.data - start));
+		outline->size += (size_t)(rest.data - start);
+	}
+	return 0;
 }
 
 bool stream_can_resume(const struct stream *stream, struct wire part)
@@ -179,6 +209,7 @@ int stream_copy(struct stream *stream, const struct stream *from, struct error *
 		return status;
 	status = stream_keep(stream, rest, error);
 	stream->whole = from->whole;
+	stream->has_queue_pairs = from->has_queue_pairs;
 	if (status)
 		stream_free(stream);
 	return status;

@@ -19,6 +19,7 @@ struct stream {
 	byte_vector encoded; /* whole fields of a Snapshot, the header first */
 	size_t header_bytes;
 	bool whole;
+	bool has_queue_pairs;
 	bool tables_whole; /* a series has come, and so has all that series refer to */
 };
 
@@ -30,6 +31,9 @@ void stream_free(struct stream *stream);
 
 /* Add a later part. After a failure @stream is as it was. */
 int stream_append(struct stream *stream, struct wire part, struct error *error);
+
+/* Copy into @arena the fields that dump_decode_outline() needs. Returns 0 or -ENOMEM. */
+int stream_outline(const struct stream *stream, struct arena *arena, struct wire *outline);
 
 /* Whether @part still means the same although parts before it were lost. */
 bool stream_can_resume(const struct stream *stream, struct wire part);
