@@ -13,7 +13,7 @@ declare -A groups=(
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd pahole iproute2 procps jq gojq ethtool
 		ibverbs-utils ibverbs-providers librdmacm-dev rdmacm-utils perftest openmpi-bin lammps
 		lammps-examples libclang-rt-dev libopenmpi-dev mpich libmpich-dev gfortran hpcc python3-mpi4py
-		libcoarrays-openmpi-dev libcoarrays-mpich-dev valgrind g++"
+		libcoarrays-openmpi-dev libcoarrays-mpich-dev valgrind g++ time"
 	[lint]="clang-format clang-tidy shellcheck sparse perl groff-base"
 )
 
