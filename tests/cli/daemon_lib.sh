@@ -11,6 +11,7 @@ cp "$(command -v vernierctl)" "$work/bin/"
 # shellcheck disable=SC2034
 real_daemon=$(command -v vernierd)
 export VERNIER_SYSROOT=$work/root VERNIER_SOCKET=$work/run/control LC_ALL=C
+export VERNIER_SEGMENTS=$work/segments
 PATH=$work/mocks:$work/bin:$PATH
 trap 'vernierctl stop >/dev/null 2>&1; rm -rf "$work"' EXIT
 

@@ -14,6 +14,8 @@
 #include "core/spool_name.h"
 #include "core/walk.h"
 
+#define BUNDLED_RECORDER "libvernier "
+
 struct recovery {
 	struct spool_directory top;
 	struct spool_name escaped_host;
@@ -50,11 +52,21 @@ static int link_add(const struct spool_directory *user, const char *job, const c
 	return 0;
 }
 
+/* The header whose host, stream id, job and state say where a file goes. */
+static Vernier__Header bundle_label(const struct dump *dump, const struct spool_bundle *bundle)
+{
+	Vernier__Header label = *dump_header(dump, 0);
+
+	label.stream_id = (ProtobufCBinaryData){ sizeof(bundle->id), (uint8_t *)bundle->id };
+	label.state = bundle->final ? VERNIER__STREAM_STATE__STREAM_STATE_ENDED :
+				      VERNIER__STREAM_STATE__STREAM_STATE_RUNNING;
+	return label;
+}
+
 /* The final dump is in place before its checkpoint goes, so a reader always finds one. */
 static int files_store(const struct spool_directory *job, const struct spool_directory *user,
-		       const struct dump *dump, struct error *error)
+		       const struct dump *dump, const Vernier__Header *header, struct error *error)
 {
-	const Vernier__Header *header = dump_header(dump, 0);
 	struct spool_name checkpoint = spool_name_file(header, SPOOL_CHECKPOINT_SUFFIX);
 	struct spool_name final = spool_name_file(header, DUMP_SUFFIX);
 	const char *name = is_running(header) ? checkpoint.text : final.text;
@@ -78,43 +90,92 @@ static int files_store(const struct spool_directory *job, const struct spool_dir
 	return file_remove(job, checkpoint.text, error);
 }
 
-static int stream_store(const struct spool_directory *top, const struct spool_directory *job,
-			const struct dump *dump, struct error *error)
+static int bundle_store(const struct spool_directory *top, const struct spool_directory *job,
+			const struct dump *dump, const struct spool_bundle *bundle,
+			struct error *error)
 {
+	Vernier__Header label = bundle_label(dump, bundle);
 	struct spool_directory user;
-	int status = spool_directory_user(&user, top, dump_header(dump, 0)->job->uid, error);
+	int status = spool_directory_user(&user, top, label.job->uid, error);
 
 	if (!status)
-		status = files_store(job, &user, dump, error);
+		status = files_store(job, &user, dump, &label, error);
 	spool_directory_close(&user);
 	return status;
 }
 
-int spool_store(const char *spool, const struct dump *dump, struct error *error)
+int spool_store_bundle(const char *spool, const struct dump *dump,
+		       const struct spool_bundle *bundle, struct error *error)
 {
 	struct spool_directory top, job;
 	struct spool_name name;
 	int status;
 
-	if (dump_stream_count(dump) != 1)
-		return error_set(error, -EINVAL, "%s: a spool's file holds one stream, not %zu",
-				 spool, dump_stream_count(dump));
+	if (!dump_stream_count(dump))
+		return error_set(error, -EINVAL, "%s: a spool's file cannot be empty", spool);
 	name = spool_name_escape(dump_header(dump, 0)->job->id);
 	status = spool_directory_top(&top, spool, error);
 	if (status)
 		return status;
 	status = spool_directory_make(&job, &top, name.text, error);
 	if (!status)
-		status = stream_store(&top, &job, dump, error);
+		status = bundle_store(&top, &job, dump, bundle, error);
 	spool_directory_close(&job);
 	spool_directory_close(&top);
 	return status;
 }
 
+struct spool_bundle spool_bundle_of(const Vernier__Header *header)
+{
+	struct spool_bundle bundle = { .final = !is_running(header) };
+
+	memcpy(bundle.id, header->stream_id.data, sizeof(bundle.id));
+	return bundle;
+}
+
+int spool_store(const char *spool, const struct dump *dump, struct error *error)
+{
+	struct spool_bundle bundle;
+
+	if (dump_stream_count(dump) != 1)
+		return error_set(error, -EINVAL, "%s: a spool's file holds one stream, not %zu",
+				 spool, dump_stream_count(dump));
+	bundle = spool_bundle_of(dump_header(dump, 0));
+	return spool_store_bundle(spool, dump, &bundle, error);
+}
+
+/* @name is one that spool_name_suffix() accepts. */
+static struct spool_bundle bundle_named(const char *name, const char *suffix)
+{
+	const char *digits = name + strlen(name) - strlen(suffix) - (size_t)2 * DUMP_STREAM_ID_SIZE;
+	struct spool_bundle bundle = { .final = true };
+
+	for (size_t i = 0; i < sizeof(bundle.id); i++, digits += 2)
+		bundle.id[i] = (uint8_t)strtoul((char[]){ digits[0], digits[1], '\0' }, NULL, 16);
+	return bundle;
+}
+
+/* Whether @dump is the stream that @name is for, or else a bundle of one job. */
 static bool holds_only(const struct dump *dump, const char *name, const char *suffix)
 {
-	return dump_stream_count(dump) == 1 && dump_stream_whole(dump, 0) &&
-	       !strcmp(name, spool_name_file(dump_header(dump, 0), suffix).text);
+	struct spool_bundle bundle = bundle_named(name, suffix);
+	Vernier__Header label;
+
+	if (!dump_stream_count(dump))
+		return false;
+	label = bundle_label(dump, &bundle);
+	for (size_t i = 0; i < dump_stream_count(dump); i++) {
+		const Vernier__Header *header = dump_header(dump, i);
+		bool bundled =
+			!strncmp(header->recorder, BUNDLED_RECORDER, strlen(BUNDLED_RECORDER));
+
+		if (!dump_stream_whole(dump, i) || header->job->uid != label.job->uid ||
+		    strcmp(header->job->id, label.job->id) != 0 ||
+		    strcmp(header->host, label.host) != 0 ||
+		    (!bundled && memcmp(header->stream_id.data, bundle.id, sizeof(bundle.id)) != 0))
+			return false;
+	}
+	return !strcmp(name, spool_name_file(&label, suffix).text);
 }
 
 /* Merge in @name, which ends in @suffix, and see that it is what the spool once wrote. */
@@ -145,15 +206,15 @@ static int file_read(const struct recovery *recovery, const struct spool_directo
 	return 0;
 }
 
-/* Supersede the one stream of @dump with a snapshot which says that its recorder died. */
-static int stream_interrupt(struct dump *dump, uint64_t now_ns, struct arena *arena,
+/* Supersede stream @index of @dump with a snapshot which says that its recorder died. */
+static int stream_interrupt(struct dump *dump, size_t index, uint64_t now_ns, struct arena *arena,
 			    struct error *error)
 {
 	Vernier__Gap gap = VERNIER__GAP__INIT, **gaps;
 	Vernier__Snapshot *snapshot;
 	Vernier__Header header;
 	Vernier__Snapshot interrupted;
-	int status = dump_decode(dump, 0, arena, &snapshot, error);
+	int status = dump_decode(dump, index, arena, &snapshot, error);
 
 	if (status)
 		return status;
@@ -179,23 +240,31 @@ static int checkpoint_close(struct recovery *recovery, const struct spool_direct
 			    const char *name, struct dump *dump, struct error *error)
 {
 	int status = file_read(recovery, job, name, SPOOL_CHECKPOINT_SUFFIX, dump, error);
-	struct arena arena = { 0 };
+	struct spool_bundle bundle = bundle_named(name, SPOOL_CHECKPOINT_SUFFIX);
+	bool interrupted = false;
 	struct spool_name final;
+	Vernier__Header label;
 
 	if (status)
 		return status;
 	/* The daemon may have died between writing a final dump and removing its checkpoint. */
-	final = spool_name_file(dump_header(dump, 0), DUMP_SUFFIX);
+	label = bundle_label(dump, &bundle);
+	final = spool_name_file(&label, DUMP_SUFFIX);
 	status = file_read(recovery, job, final.text, DUMP_SUFFIX, dump, error);
-	if (status && status != -ENOENT)
-		return status;
-	if (!is_running(dump_header(dump, 0)))
-		return stream_store(&recovery->top, job, dump, error);
-	status = stream_interrupt(dump, recovery->now_ns, &arena, error);
-	arena_free(&arena);
+	if (status == -ENOENT)
+		status = 0;
+	for (size_t i = 0; !status && i < dump_stream_count(dump); i++) {
+		struct arena arena = { 0 };
+
+		if (!is_running(dump_header(dump, i)))
+			continue;
+		interrupted = true;
+		status = stream_interrupt(dump, i, recovery->now_ns, &arena, error);
+		arena_free(&arena);
+	}
 	if (!status)
-		status = stream_store(&recovery->top, job, dump, error);
-	recovery->closed += !status;
+		status = bundle_store(&recovery->top, job, dump, &bundle, error);
+	recovery->closed += !status && interrupted;
 	return status;
 }
 
@@ -224,6 +293,7 @@ static int file_recover(struct recovery *recovery, const struct spool_directory 
 	dump = dump_new();
 	if (!dump)
 		return error_no_memory(error);
+	dump_allow_unequal_edges(dump);
 	status = checkpoint_close(recovery, job, name, dump, error);
 	dump_free(dump);
 	return status;

@@ -5,6 +5,9 @@
  *   SPOOL/JOB/HOST.STREAM.checkpoint.vernier   while the job runs
  *   SPOOL/JOB/HOST.STREAM.vernier              afterwards
  *
+ * The library has a stream for each process. Those of one job share files, as bundles,
+ * whose names have an id of their own in the place of STREAM.
+ *
  * Names are escaped, so no job id leads outside the spool. Readers trust headers,
  * not names: any directory of dumps can be searched as a spool.
  *
@@ -32,6 +35,18 @@ bool spool_query_matches(const struct spool_query *query, const Vernier__Header 
  * dump then removes its checkpoint. On failure every earlier file is as it was.
  */
 int spool_store(const char *spool, const struct dump *dump, struct error *error);
+
+struct spool_bundle {
+	uint8_t id[DUMP_STREAM_ID_SIZE];
+	bool final;
+};
+
+/* The name under which spool_store() keeps the stream of @header. */
+struct spool_bundle spool_bundle_of(const Vernier__Header *header);
+
+/* As spool_store(), for any number of the library's streams, all of one job and host. */
+int spool_store_bundle(const char *spool, const struct dump *dump,
+		       const struct spool_bundle *bundle, struct error *error);
 
 /*
  * Merge the matching streams into @dump. @flags are dump_read()'s. Files of

@@ -24,6 +24,7 @@ static const struct {
 	{ "devices", check_devices, 0 },
 	{ "cgroups", check_cgroups, 0 },
 	{ "spool", check_spool, 0 },
+	{ "segments", check_segments, DOCTOR_LIBRARY },
 	{ "drops", check_drops, 0 },
 };
 
@@ -47,6 +48,7 @@ static unsigned int sources_wanted(const struct config *config)
 	       (config->bpf != CONFIG_OFF ? DOCTOR_BPF : 0) |
 	       (config->processes != CONFIG_OFF ? DOCTOR_PROCESSES : 0) |
 	       (config->attach ? DOCTOR_ATTACH : 0) |
+	       (config->library != CONFIG_OFF ? DOCTOR_LIBRARY : 0) |
 	       (config->counters != CONFIG_OFF ? DOCTOR_COUNTERS : 0);
 }
 

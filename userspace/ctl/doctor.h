@@ -14,6 +14,7 @@ enum doctor_source {
 	DOCTOR_PROCESSES = 1 << 2,
 	DOCTOR_ATTACH = 1 << 3,
 	DOCTOR_COUNTERS = 1 << 4,
+	DOCTOR_LIBRARY = 1 << 5,
 	DOCTOR_ALL_BPF = DOCTOR_BPF | DOCTOR_PROCESSES | DOCTOR_ATTACH,
 };
 
@@ -69,6 +70,9 @@ void check_sources(struct doctor *doctor);
 void check_hooks(struct doctor *doctor);
 void check_drops(struct doctor *doctor);
 void check_spool(struct doctor *doctor);
+
+/* doctor_segments.c */
+void check_segments(struct doctor *doctor);
 
 /* doctor_module.c */
 void check_module(struct doctor *doctor);

@@ -16,6 +16,8 @@ static const struct source_sight {
 	  "the messages and failed completions of processes named to \"vernierctl attach\"" },
 	{ DOCTOR_COUNTERS, "counters",
 	  "each port's traffic, errors and congestion, for all jobs together; queue-pair states" },
+	{ DOCTOR_LIBRARY, "library",
+	  "every MPI, OpenSHMEM and verbs call of processes that have libvernier loaded" },
 };
 
 struct outlook {
@@ -89,7 +91,7 @@ static void print_blind_spots(const struct doctor *doctor, unsigned int working,
 	} spots[] = {
 		{ doctor->hardware && attach,
 		  "Users' messages and completion errors on a real adapter, until \"vernierctl "
-		  "attach PID\": a process posts straight to the hardware, unseen by the kernel." },
+		  "attach PID\" or with libvernier: a process posts straight to the hardware, unseen by the kernel." },
 		{ doctor->hardware && !attach,
 		  "Users' messages and completion errors on a real adapter: the kernel never "
 		  "sees them, and \"attach\" is not available." },
@@ -104,6 +106,8 @@ static void print_blind_spots(const struct doctor *doctor, unsigned int working,
 		{ !kernel, "Far ends' addresses, and queue pairs that live only briefly." },
 		{ !(working & DOCTOR_PROCESSES),
 		  "The exact end of a job: it is found by polling." },
+		{ !(working & DOCTOR_LIBRARY),
+		  "What libvernier counts: its processes write their own dumps, and are not seen live." },
 		{ !(working & DOCTOR_COUNTERS), "Ports' traffic, error and congestion counters." },
 	};
 

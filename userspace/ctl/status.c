@@ -89,6 +89,24 @@ static void print_daemon(struct printer *printer, struct json_object *status)
 			   value_string(unobserved));
 }
 
+/* Empty for a source that has no segments. */
+static void segments_describe(struct json_object *source, char *text, size_t size)
+{
+	static const char *const counts[] = { "watched",    "gathered", "waiting",
+					      "unverified", "damaged",	"refused" };
+	struct json_object *segments = status_member(source, "segments");
+
+	snprintf(text, size, "%s", segments ? "segments:" : "");
+	for (size_t i = 0; segments && i < ARRAY_SIZE(counts); i++) {
+		size_t used = strlen(text);
+
+		if (!i || status_number(segments, counts[i]))
+			snprintf(text + used, size - used, "%s %s %s", i ? "," : "",
+				 value_string(status_value(segments, counts[i], VALUE_COUNT)),
+				 counts[i]);
+	}
+}
+
 static void print_source(struct printer *printer, struct json_object *source)
 {
 	const char *state = status_text(source, "state"), *reason = status_text(source, "reason");
@@ -96,7 +114,9 @@ static void print_source(struct printer *printer, struct json_object *source)
 			   !strcmp(state, "unavailable") ? STYLE_BAD :
 							   STYLE_DIM;
 	char causes[VALUE_TEXT_SIZE] = "dropped: ", *list = causes + strlen(causes);
+	char segments[VALUE_TEXT_SIZE];
 
+	segments_describe(source, segments, sizeof(segments));
 	status_drop_causes(source, list, sizeof(causes) - (size_t)(list - causes));
 	print_row(printer, (struct value[]){
 				   value_text(status_text(source, "name")),
@@ -109,7 +129,9 @@ static void print_source(struct printer *printer, struct json_object *source)
 				   status_value(source, "events.made", VALUE_COUNT),
 				   drop_value(source, "events.dropped"),
 				   status_value(source, "processes", VALUE_COUNT),
-				   value_text(*list ? causes : reason),
+				   value_text(*list	? causes :
+					      *segments ? segments :
+							  reason),
 			   });
 }
 

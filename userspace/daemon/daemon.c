@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "daemon/jobs.h"
+#include "daemon/library.h"
 #include "daemon/log.h"
 #include "daemon/ports.h"
 #include "daemon/writer.h"
@@ -141,6 +142,26 @@ static void daemon_close_adapters(struct daemon *daemon)
 	ports_forget_totals(&daemon->monitor);
 }
 
+static int daemon_open_library(struct daemon *daemon, struct error *error)
+{
+	struct source_absence *absence = &daemon->library_absence;
+	int status;
+
+	if (daemon->config->library == CONFIG_OFF) {
+		absence->state = "off";
+		return error_set(&absence->reason, 0, "library = off in [sources]");
+	}
+	absence->state = "unavailable";
+	status =
+		library_open(&daemon->monitor, daemon->wake_fd, &daemon->library, &absence->reason);
+	if (status && daemon->config->library == CONFIG_ON)
+		return error_set(error, status, "library = on in [sources], but: %s",
+				 absence->reason.text);
+	if (status)
+		log_info("going on without the source \"library\": %s", absence->reason.text);
+	return 0;
+}
+
 int daemon_open(struct daemon *daemon, const char *config_path, struct error *error)
 {
 	sigset_t signals;
@@ -170,7 +191,7 @@ int daemon_open(struct daemon *daemon, const char *config_path, struct error *er
 	if (status)
 		return status;
 	monitor_init(&daemon->monitor, daemon->config, "", daemon->writer);
-	status = daemon_open_sources(daemon, error);
+	status = daemon_open_sources(daemon, error) ?: daemon_open_library(daemon, error);
 	return status ?: control_start(daemon->control, &daemon_control_ops, daemon, error);
 }
 
@@ -179,6 +200,9 @@ static int config_check_reloadable(const struct config *old, const struct config
 {
 	const char *key = NULL;
 
+	if (old->library != new->library)
+		return error_set(error, -EINVAL,
+				 "\"library\" in [sources] changes only with a restart");
 	if (strcmp(old->host, new->host) != 0)
 		key = "host";
 	else if (strcmp(old->socket, new->socket) != 0)
@@ -306,6 +330,8 @@ void daemon_run(struct daemon *daemon)
 		} else if (events) {
 			monitor_round(&daemon->monitor);
 		}
+		if (daemon->library && (fds[POLL_WAKE].revents || fds[POLL_SIGNAL].revents))
+			library_admit(daemon->library, &daemon->monitor);
 		daemon_request_sample(daemon, 0);
 	}
 	pthread_mutex_unlock(&daemon->lock);
@@ -322,14 +348,20 @@ int daemon_close(struct daemon *daemon, struct error *error)
 		daemon_close_adapters(daemon);
 		monitor_close(&daemon->monitor);
 		pthread_mutex_unlock(&daemon->lock);
+		if (daemon->library)
+			library_stop(daemon->library);
 		lost = writer_close(daemon->writer);
 	}
+	if (daemon->library)
+		library_settle(daemon->library, !lost);
 	if (lost) {
 		error_set(error, -EIO, "%zu dump(s) could not be stored", lost);
 		control_fail_stop(daemon->control, error);
 	}
 	if (daemon->control)
 		control_close(daemon->control);
+	if (daemon->library)
+		library_close(daemon->library);
 	if (daemon->sources_config != daemon->config)
 		config_unload(daemon->sources_config);
 	config_unload(daemon->config);

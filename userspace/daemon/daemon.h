@@ -13,6 +13,8 @@ struct daemon {
 	uint64_t started_ns;
 	struct control *control;
 	struct writer *writer;
+	struct library *library; /* or NULL, for this reason: */
+	struct source_absence library_absence;
 	int signal_fd;
 	int wake_fd; /* tells the loop that another thread changed what it waits for */
 

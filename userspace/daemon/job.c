@@ -85,8 +85,7 @@ bool job_is(const struct job *job, const struct identity *identity)
 	return job->restart == identity->restart || (!identity->restart && !job->anchor_gone);
 }
 
-/* Not every process of a job knows all its names. */
-static void job_learn_names(struct job *job, const struct identity *identity)
+void job_learn_names(struct job *job, const struct identity *identity)
 {
 	if (!job->alias[0])
 		COPY_TEXT(job->alias, identity->alias);

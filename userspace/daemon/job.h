@@ -124,6 +124,15 @@ void job_free(struct job *job);
 
 bool job_is(const struct job *job, const struct identity *identity);
 
+/* Not every process of a job knows all its names. */
+void job_learn_names(struct job *job, const struct identity *identity);
+
+/* Whether only segments have been seen of it. They are streams of their own, so it has none. */
+static inline bool job_is_bare(const struct job *job)
+{
+	return !job->seen_by && !job->faults.count && !job->processes.count;
+}
+
 /* A reference to the process, which is added if need be; 0 past the bound. */
 uint32_t job_process(struct monitor *monitor, struct job *job, const struct identity *identity);
 uint32_t job_port(struct monitor *monitor, struct job *job, struct port *port);

@@ -56,6 +56,15 @@ static struct job *jobs_get(struct monitor *monitor, const struct identity *iden
 	return job;
 }
 
+struct job *jobs_begin(struct monitor *monitor, const struct identity *identity)
+{
+	struct job *job = jobs_get(monitor, identity, monitor->now_ns);
+
+	if (job)
+		job_learn_names(job, identity);
+	return job;
+}
+
 static void kernel_identity(struct identity *identity, const char *name)
 {
 	*identity = (struct identity){ .scheduler = kernel_scheduler };
@@ -244,7 +253,7 @@ static void job_write(struct monitor *monitor, struct job *job, Vernier__StreamS
 	struct error error;
 	struct dump *dump;
 
-	if (!job->wanted)
+	if (!job->wanted || job_is_bare(job))
 		return;
 	dump = dump_new();
 	if (dump ? job_snapshot(monitor, job, state, 0, dump, &error) : error_no_memory(&error)) {
@@ -275,7 +284,7 @@ void jobs_tick(struct monitor *monitor)
 			job->ended_ns = monitor->now_ns;
 			monitor->wanted_parts |= SAMPLE_PORTS;
 		}
-		if (job->ended_ns || !job_needs_checkpoint(monitor, job))
+		if (job->ended_ns || job_is_bare(job) || !job_needs_checkpoint(monitor, job))
 			continue;
 		job->checkpointed_ns = monitor->now_ns;
 		job_write(monitor, job, VERNIER__STREAM_STATE__STREAM_STATE_RUNNING);
@@ -288,8 +297,9 @@ void jobs_finish(struct monitor *monitor)
 	for (size_t i = monitor->jobs.count; i-- > 0;) {
 		struct job *job = monitor->jobs.items[i];
 
-		if (!job->ended_ns || (monitor->ports_sampled_ns < job->ended_ns &&
-				       monitor->now_ns < job->ended_ns + LAST_SAMPLE_WAIT_NS))
+		if (!job->ended_ns ||
+		    (!job_is_bare(job) && monitor->ports_sampled_ns < job->ended_ns &&
+		     monitor->now_ns < job->ended_ns + LAST_SAMPLE_WAIT_NS))
 			continue;
 		job_write(monitor, job, VERNIER__STREAM_STATE__STREAM_STATE_ENDED);
 		jobs_forget_processes(monitor, job);

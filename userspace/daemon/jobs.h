@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The node's jobs. A job begins with its first queue pair, and ends when its
- * anchor and its last queue pair have gone. A job of the kernel has no anchor,
+ * The node's jobs. A job begins with its first queue pair or segment, and ends when
+ * its anchor and its last queue pair have gone. A job of the kernel has no anchor,
  * and ends a checkpoint interval after its last queue pair.
  */
 #ifndef DAEMON_JOBS_H
@@ -19,6 +19,9 @@ void jobs_close(struct monitor *monitor);
 /* The job of the event's owner, begun if need be, and the process in it. NULL without memory. */
 struct job *jobs_assign(struct monitor *monitor, const struct vernier_event *event,
 			uint32_t *process);
+
+/* The job of a process that has a segment, begun if need be. NULL without memory. */
+struct job *jobs_begin(struct monitor *monitor, const struct identity *identity);
 
 /* The job "kernel:@name". */
 struct job *jobs_for_kernel(struct monitor *monitor, const char *name, uint64_t time_ns);

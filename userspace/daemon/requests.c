@@ -5,6 +5,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/job.h"
+#include "daemon/library.h"
 #include "daemon/writer.h"
 
 #define ATTACH_POLL_US 20000
@@ -18,6 +19,8 @@ static int request_begin(struct daemon *daemon, struct error *error)
 		return error_set(error, -ESHUTDOWN, "the daemon is stopping");
 	}
 	monitor_round(&daemon->monitor);
+	if (daemon->library)
+		library_admit(daemon->library, &daemon->monitor);
 	return 0;
 }
 
@@ -40,6 +43,9 @@ static int job_read(struct monitor *monitor, struct job *job, const struct spool
 
 	if (!job->wanted || !job_matches(monitor, job, query))
 		return 0;
+	/* Between two steps, a list has only this to show that such a job still runs. */
+	if (job_is_bare(job) && (job->ended_ns || !(flags & DUMP_HEADERS_ONLY)))
+		return 0;
 	return job_snapshot(monitor, job, state, flags, dump, error);
 }
 
@@ -57,7 +63,10 @@ static int request_live_jobs(void *context, const struct spool_query *query, uns
 	if (!status)
 		status = writer_read(daemon->writer, query, dump, error);
 	daemon_unlock(daemon);
-	return status;
+	if (status || !daemon->library)
+		return status;
+	library_refresh(daemon->library, query, flags);
+	return library_read(daemon->library, query, flags, dump, error);
 }
 
 /* The source does the slow part on a thread of its own, so folding goes on between the calls. */

@@ -4,6 +4,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/job.h"
+#include "daemon/library.h"
 #include "daemon/ports.h"
 #include "daemon/queue_pairs.h"
 #include "daemon/writer.h"
@@ -49,6 +50,16 @@ static void feed_describe(const struct feed *feed, struct json_object *entry)
 		put_count(causes, "unplaced", feed->unplaced);
 }
 
+static void library_source_describe(const struct daemon *daemon, struct json_object *entry)
+{
+	put_text(entry, "name", "library");
+	put_text(entry, "state", daemon->library ? "active" : daemon->library_absence.state);
+	if (!daemon->library)
+		put_text(entry, "reason", daemon->library_absence.reason.text);
+	else if (entry)
+		library_describe(daemon->library, entry);
+}
+
 static void sources_describe(const struct daemon *daemon, struct json_object *list)
 {
 	const char *problem = daemon->adapters_problem.text;
@@ -76,6 +87,7 @@ static void sources_describe(const struct daemon *daemon, struct json_object *li
 	} else {
 		put_text(entry, "state", "active");
 	}
+	library_source_describe(daemon, put(list, NULL, json_object_new_object()));
 }
 
 static void ports_describe(const struct monitor *monitor, struct json_object *list)

@@ -12,9 +12,15 @@
 #define CLOSE_WAIT_SECONDS 30
 /* Bounds memory while the spool is full or hung. */
 #define MAX_PENDING 1024
+/* Bundles can wait in their segments instead, so they leave most of that room to the rest. */
+#define MAX_PENDING_BUNDLES 128
+#define MAX_PENDING_USER_BUNDLES 16
 
 struct pending {
 	struct dump *dump;
+	struct spool_bundle name;
+	bool bundle;
+	uint32_t uid;
 	uint64_t due_ns;
 };
 
@@ -32,10 +38,9 @@ struct writer {
 	int failure; /* of the latest write */
 };
 
-static bool dumps_share_stream(const struct dump *a, const struct dump *b)
+static bool names_share_file(const struct spool_bundle *a, const struct spool_bundle *b)
 {
-	return !memcmp(dump_header(a, 0)->stream_id.data, dump_header(b, 0)->stream_id.data,
-		       DUMP_STREAM_ID_SIZE);
+	return !memcmp(a->id, b->id, sizeof(a->id));
 }
 
 static void writer_discard(struct writer *writer, size_t index)
@@ -57,7 +62,7 @@ static struct pending *writer_soonest(struct writer *writer)
 }
 
 /* Called with the lock held, which it drops while it writes. */
-static void writer_store(struct writer *writer, const struct dump *dump)
+static void writer_store(struct writer *writer, const struct dump *dump, struct spool_bundle name)
 {
 	bool last_try = writer->closing, replaced = false;
 	struct error error;
@@ -66,7 +71,7 @@ static void writer_store(struct writer *writer, const struct dump *dump)
 
 	writer->storing = dump;
 	pthread_mutex_unlock(&writer->lock);
-	status = spool_store(writer->spool, dump, &error);
+	status = spool_store_bundle(writer->spool, dump, &name, &error);
 	pthread_mutex_lock(&writer->lock);
 	writer->storing = NULL;
 
@@ -80,7 +85,7 @@ static void writer_store(struct writer *writer, const struct dump *dump)
 	while (writer->pending.items[index].dump != dump)
 		index++;
 	for (size_t later = index + 1; later < writer->pending.count; later++)
-		replaced |= dumps_share_stream(writer->pending.items[later].dump, dump);
+		replaced |= names_share_file(&writer->pending.items[later].name, &name);
 	writer->pending.items[index].due_ns = clock_ns(CLOCK_MONOTONIC) + RETRY_NS;
 	writer->lost_dumps += status && last_try && !replaced;
 	if (!status || last_try || replaced)
@@ -98,7 +103,7 @@ static void *writer_run(void *context)
 		if (!next) {
 			pthread_cond_wait(&writer->changed, &writer->lock);
 		} else if (writer->closing || next->due_ns <= clock_ns(CLOCK_MONOTONIC)) {
-			writer_store(writer, next->dump);
+			writer_store(writer, next->dump, next->name);
 		} else {
 			const struct timespec due = { next->due_ns / NS_PER_SECOND,
 						      next->due_ns % NS_PER_SECOND };
@@ -184,23 +189,62 @@ void writer_note_loss(struct writer *writer, const char *job, const struct error
 	pthread_mutex_unlock(&writer->lock);
 }
 
-void writer_submit(struct writer *writer, struct dump *dump)
+static bool writer_queue(struct writer *writer, struct pending pending)
 {
-	struct error error;
 	bool kept;
 
+	pending.uid = dump_header(pending.dump, 0)->job->uid;
 	pthread_mutex_lock(&writer->lock);
 	for (size_t i = writer->pending.count; i-- > 0;) {
-		const struct dump *waiting = writer->pending.items[i].dump;
+		const struct pending *waiting = &writer->pending.items[i];
 
-		if (waiting != writer->storing && dumps_share_stream(waiting, dump))
+		if (waiting->dump != writer->storing &&
+		    names_share_file(&waiting->name, &pending.name))
 			writer_discard(writer, i);
 	}
-	kept = writer->pending.count < MAX_PENDING &&
-	       !vector_push(&writer->pending, (struct pending){ .dump = dump });
+	kept = writer->pending.count < MAX_PENDING && !vector_push(&writer->pending, pending);
 	pthread_cond_signal(&writer->changed);
 	pthread_mutex_unlock(&writer->lock);
-	if (kept)
+	return kept;
+}
+
+bool writer_submit_bundle(struct writer *writer, struct dump *dump, const struct spool_bundle *name)
+{
+	return writer_queue(writer,
+			    (struct pending){ .dump = dump, .name = *name, .bundle = true });
+}
+
+bool writer_takes_bundle(struct writer *writer, uint32_t uid)
+{
+	size_t all = 0, own = 0;
+
+	pthread_mutex_lock(&writer->lock);
+	vector_for_each(pending, &writer->pending) {
+		all += pending->bundle;
+		own += pending->bundle && pending->uid == uid;
+	}
+	pthread_mutex_unlock(&writer->lock);
+	return all < MAX_PENDING_BUNDLES && own < MAX_PENDING_USER_BUNDLES;
+}
+
+bool writer_holds(struct writer *writer, const struct spool_bundle *name)
+{
+	bool held = false;
+
+	pthread_mutex_lock(&writer->lock);
+	vector_for_each(pending, &writer->pending)
+		held |= names_share_file(&pending->name, name);
+	pthread_mutex_unlock(&writer->lock);
+	return held;
+}
+
+void writer_submit(struct writer *writer, struct dump *dump)
+{
+	const struct pending pending = { .dump = dump,
+					 .name = spool_bundle_of(dump_header(dump, 0)) };
+	struct error error;
+
+	if (writer_queue(writer, pending))
 		return;
 	error_set(&error, -ENOSPC, "too many are waiting for %s", writer->spool);
 	writer_note_loss(writer, dump_header(dump, 0)->job->id, &error);
@@ -214,7 +258,8 @@ int writer_read(struct writer *writer, const struct spool_query *query, struct d
 
 	pthread_mutex_lock(&writer->lock);
 	vector_for_each(pending, &writer->pending)
-		if (!status && spool_query_matches(query, dump_header(pending->dump, 0)))
+		if (!status && !pending->bundle &&
+		    spool_query_matches(query, dump_header(pending->dump, 0)))
 			status = dump_merge(dump, pending->dump, error);
 	pthread_mutex_unlock(&writer->lock);
 	return status;

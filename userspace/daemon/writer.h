@@ -21,6 +21,16 @@ size_t writer_close(struct writer *writer);
 /* Take over @dump, of one stream. It replaces a waiting one of that stream. */
 void writer_submit(struct writer *writer, struct dump *dump);
 
+/* Whether there is room for a bundle of the user's. */
+bool writer_takes_bundle(struct writer *writer, uint32_t uid);
+
+/* Take over @dump, unless this returns false. writer_read() leaves bundles to whoever gave them. */
+bool writer_submit_bundle(struct writer *writer, struct dump *dump,
+			  const struct spool_bundle *name);
+
+/* Whether a bundle still waits. Before writer_close(), one that does not is in the spool. */
+bool writer_holds(struct writer *writer, const struct spool_bundle *name);
+
 /* Count and log a dump of @job that could not even be made. */
 void writer_note_loss(struct writer *writer, const char *job, const struct error *error);
 
