@@ -10,7 +10,8 @@ configure_harmless "$config"
 
 status() { vernierctl status --json | jq -r "$1"; }
 # shellcheck disable=SC2317
-gone() { [ ! -e "/proc/$1" ] || grep -q '^State:.Z' "/proc/$1/status"; }
+# Its first thread is a zombie before the last has closed its files.
+gone() { [ ! -e "/proc/$1" ] || [ "$(grep -cE '^(State:.Z|Threads:.1$)' "/proc/$1/status")" = 2 ]; }
 
 for command in status reload "attach 1" "detach 1" "job list"; do
 	# shellcheck disable=SC2086

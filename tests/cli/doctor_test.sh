@@ -69,19 +69,19 @@ mkdir "$root/sys/module/vernier"
 cp -r "$root" "$work/healthy"
 healthy
 
-check_equal "without a daemon, it foresees the sources" "ready standby ready ready ready" "$(states)"
+check_equal "without a daemon, it foresees the sources" "ready standby ready ready ready ready" "$(states)"
 finds "and says that nothing is recorded" daemon 'not running.*unknown: which hooks'
 unloaded
-check_equal "a module that only wants loading" "ready standby ready ready ready" "$(states)"
+check_equal "a module that only wants loading" "ready standby ready ready ready ready" "$(states)"
 rm "$modules/modules.dep"
-check_equal "BPF steps in for an absent one" "unavailable ready ready ready ready" "$(states)"
+check_equal "BPF steps in for an absent one" "unavailable ready ready ready ready ready" "$(states)"
 rm "$root/sys/kernel/btf/vmlinux"
 check_equal "without BTF only counters are left" \
-	"unavailable unavailable unavailable unavailable ready" "$(states)"
+	"unavailable unavailable unavailable unavailable ready ready" "$(states)"
 check_match "and it says what is lost" '"attach" is not available.*Far ends' "$(report '.not_seen[]')"
 healthy
 put /proc/self/status 'Name:\tx\nCapEff:\t0000000000000000'
-check_equal "no privileges" "unavailable unavailable unavailable unavailable ready" "$(states)"
+check_equal "no privileges" "unavailable unavailable unavailable unavailable ready ready" "$(states)"
 healthy
 if [ "$(id -u)" = 0 ]; then
 	check_exit "an unwritable spool" 1 "uid 4001 cannot write to $work" \
@@ -173,7 +173,7 @@ status_is '.sources[3] += {state: "unavailable", reason: "no luck"}'
 finds "an unavailable source" sources '"attach": no luck'
 echo '{"sources": [null, 1], "ports": {}, "spool": 3, "pid": []}' >"$work/status"
 check_exit "status bears another release's answer" 0 'Jobs +-' vernierctl status
-check_equal "so does the doctor" "unknown unknown unknown unknown unknown" "$(states)"
+check_equal "so does the doctor" "unknown unknown unknown unknown unknown unknown" "$(states)"
 
 check_exit "attach" 0 '"pid": 7,.*"attached": ?true' vernierctl attach 7 --json
 check_exit "detach" 0 'Detached from process 7' vernierctl detach 7

@@ -101,6 +101,14 @@ static void process_attribute(Vernier__Process *process, struct identity *identi
 	process->step = identity->step;
 }
 
+static void death_leave_undated(Vernier__Header *header)
+{
+	for (size_t i = 0; i < header->n_gaps; i++)
+		if (header->gaps[i]->cause == VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED &&
+		    header->gaps[i]->start_ns != header->gaps[i]->end_ns)
+			header->gaps[i]->end_ns = 0;
+}
+
 /* Of what the process says about itself, only its rank and its world are left standing. */
 static void snapshot_attribute(struct library *library, struct segment *segment,
 			       Vernier__Snapshot *snapshot, Vernier__Job *job)
@@ -116,6 +124,9 @@ static void snapshot_attribute(struct library *library, struct segment *segment,
 	snapshot->processes[0]->uid = job->uid;
 	if (segment->owner.verified)
 		process_attribute(snapshot->processes[0], &segment->owner.identity);
+	/* It may have been dead for long when this daemon found it. */
+	if (!segment->live_scheduler && !segment->stream)
+		death_leave_undated(header);
 	/* One file stays one stream, whatever it writes into its header. */
 	if (segment->stream) {
 		const Vernier__Header *before = dump_header(segment->stream, 0);

@@ -250,9 +250,13 @@ static void gaps_build(struct reader *reader)
 		else
 			header->gaps[pauses - 1]->end_ns = end_ns;
 	}
+	/* Only an exit is known to the moment, and so has a gap of no length. */
 	if (header->state == VERNIER__STREAM_STATE__STREAM_STATE_INTERRUPTED)
 		gap_add(header, VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED,
-			reader->last_active_ns, reader->end_ns);
+			reader->header.state == SEGMENT_RUNNING ?
+				min_u64(reader->last_active_ns, reader->end_ns - 1) :
+				reader->end_ns,
+			reader->end_ns);
 	if (reader->damaged)
 		gap_add(header, VERNIER__GAP_CAUSE__GAP_CAUSE_SEGMENT_DAMAGED, header->start_ns,
 			reader->end_ns);

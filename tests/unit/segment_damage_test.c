@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+/* What the reader makes of segments that were overwritten or cut short. */
+#include <kselftest_harness.h>
+
+#include "segment/walk.h"
+#include "unit/support/random.h"
+#include "unit/support/segment_sample.h"
+
+#define SAMPLE_MESSAGES 120
+
+FIXTURE(damage)
+{
+	struct rig rig;
+	uint32_t starts[128];
+	uint32_t ends[128];
+	size_t count;
+	struct arena arena;
+};
+
+FIXTURE_SETUP(damage)
+{
+	struct segment_walk walk;
+	unsigned int types = 0;
+
+	self->rig = sample_make(calloc(1, RIG_BYTES));
+	for (walk = segment_walk_begin(self->rig.header, RIG_BYTES); segment_walk_next(&walk);) {
+		self->starts[self->count] = walk.reference;
+		self->ends[self->count++] = walk.reference + walk.bytes;
+		types |= 1U << walk.type;
+	}
+	ASSERT_EQ((1U << SEGMENT_TYPES) - 2, types);
+}
+
+FIXTURE_TEARDOWN(damage)
+{
+	arena_free(&self->arena);
+	free(self->rig.header);
+}
+
+/* From memory of the very size, so that reading past the end is caught. */
+static Vernier__Snapshot *read_start(FIXTURE_DATA(damage) * self, size_t bytes, bool alive)
+{
+	struct segment_copy copy =
+		sample_copy(memcpy(malloc(bytes ?: 1), self->rig.header, bytes), bytes, alive);
+	Vernier__Snapshot *snapshot;
+
+	arena_free(&self->arena);
+	snapshot = sample_read(&copy, &self->arena);
+	segment_output(&copy);
+	free(copy.data);
+	return snapshot;
+}
+
+#define read_all(self, alive) read_start(self, (self)->ends[(self)->count - 1], alive)
+
+TEST_F(damage, a_cut_in_or_after_any_record_keeps_what_came_before_and_says_so)
+{
+	uint64_t before = 0, whole_sequence = read_all(self, false)->header->sequence;
+
+	EXPECT_FALSE(sample_damaged(read_all(self, false)));
+	EXPECT_EQ(NULL, read_start(self, 0, false));
+	EXPECT_EQ(NULL, read_start(self, sizeof(struct segment_header) - 1, false));
+	for (size_t i = 0; i < self->count; i++) {
+		const uint32_t cuts[] = { self->starts[i] - 4, self->starts[i], self->starts[i] + 4,
+					  self->ends[i] - 1 };
+
+		for (size_t j = 0; j < ARRAY_SIZE(cuts); j++) {
+			Vernier__Snapshot *snapshot = read_start(self, cuts[j], false);
+
+			ASSERT_TRUE(sample_damaged(snapshot));
+			ASSERT_LE(j ? before : 0, sample_folded(snapshot));
+			ASSERT_GT(whole_sequence, snapshot->header->sequence);
+			before = sample_folded(snapshot);
+		}
+	}
+	EXPECT_EQ(SAMPLE_MESSAGES, before);
+}
+
+TEST_F(damage, a_lost_record_costs_only_what_depends_on_it)
+{
+	struct segment_key key = rig_send_key(2);
+	uint32_t loop = rig_pattern(&self->rig, 0, "loop");
+	size_t bytes;
+
+	key.pattern = RIG_BYTES - 8;
+	rig_messages(&self->rig, key, 5, 8);
+	bytes = self->rig.header->used_bytes;
+	/* While the writer lives, the record may only be later than the copy. */
+	EXPECT_FALSE(sample_damaged(read_start(self, bytes, true)));
+	EXPECT_TRUE(sample_damaged(read_start(self, bytes, false)));
+
+	((struct segment_pattern *)rig_at(&self->rig, loop))->parent = loop;
+	key.pattern = loop;
+	rig_messages(&self->rig, key, 5, 8);
+	EXPECT_TRUE(sample_damaged(read_start(self, bytes, true)));
+	EXPECT_EQ(SAMPLE_MESSAGES, sample_folded(read_start(self, bytes, false)));
+}
+
+TEST_F(damage, a_later_minor_version_is_read_and_a_major_one_is_named)
+{
+	struct segment_copy copy = sample_copy(self->rig.header, RIG_BYTES, false);
+	Vernier__Snapshot *snapshot;
+	struct error error;
+
+	rig_add(&self->rig, SEGMENT_TYPES + 5, pause, .start_ns = 1);
+	rig_append(&self->rig, SEGMENT_PAUSE, &(struct segment_pause){ 0 },
+		   sizeof(struct segment_pause), "more members", 12);
+	EXPECT_TRUE(sample_damaged(sample_read(&copy, &self->arena)));
+	self->rig.header->minor++;
+	EXPECT_FALSE(sample_damaged(sample_read(&copy, &self->arena)));
+	self->rig.header->major = 9;
+	EXPECT_EQ(-EBADMSG, segment_snapshot(&copy, "file", &self->arena, &snapshot, &error));
+	EXPECT_STREQ("file: is a segment of version 9, and this release reads version 1",
+		     error.text);
+}
+
+static uint32_t scribble_value(const FIXTURE_DATA(damage) * self, uint64_t *seed)
+{
+	uint32_t reference = self->starts[random_below(seed, self->count)];
+	const uint32_t values[] = {
+		0,
+		(uint32_t)random_below(seed, 20),
+		UINT32_MAX - (uint32_t)random_below(seed, 4),
+		(uint32_t)random_next(seed) >> random_below(seed, 32),
+		reference,
+		reference | SEGMENT_PEER_RECORD,
+	};
+
+	return values[random_below(seed, ARRAY_SIZE(values))];
+}
+
+static uint32_t scribble_place(const FIXTURE_DATA(damage) * self, uint64_t *seed)
+{
+	size_t record = random_below(seed, self->count + 2);
+
+	if (record >= self->count)
+		return (uint32_t)random_below(seed,
+					      offsetof(struct segment_header, size_buckets.edges));
+	/* From the word before it, which may be its area's, through its first members. */
+	return self->starts[record] - 8 +
+	       (uint32_t)random_below(seed,
+				      min_u64(self->ends[record] - self->starts[record], 128) + 8);
+}
+
+TEST_F(damage, no_scribble_makes_a_snapshot_that_a_dump_refuses)
+{
+	size_t bytes = self->ends[self->count - 1], readable = 0, damaged = 0;
+	void *sound = memcpy(malloc(bytes), self->rig.header, bytes);
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 4000; round++) {
+		Vernier__Snapshot *snapshot;
+
+		memcpy(self->rig.header, sound, bytes);
+		for (uint64_t left = 1 + random_below(&seed, 6); left; left--)
+			*(uint32_t *)rig_at(&self->rig, scribble_place(self, &seed) & ~3U) =
+				scribble_value(self, &seed);
+		snapshot = read_all(self, round % 2);
+		readable += snapshot != NULL;
+		damaged += snapshot && sample_damaged(snapshot);
+	}
+	free(sound);
+	EXPECT_LT(3500, readable);
+	EXPECT_LT(2000, damaged);
+}
+
+TEST_F(damage, running_out_of_memory_anywhere_is_an_error)
+{
+	struct segment_copy copy = sample_copy(self->rig.header, RIG_BYTES, false);
+	Vernier__Snapshot *snapshot;
+	int status = -ENOMEM, failures = 0;
+
+	/* The first block has 4096 bytes whatever the limit: this uses up all but @room of them. */
+	for (size_t room = 0; room <= 4096; room += 8) {
+		struct arena arena = { .limit_bytes = 4096 };
+
+		arena_array(&arena, 4096 - room, 1);
+		status = segment_snapshot(&copy, "file", &arena, &snapshot, NULL);
+		ASSERT_TRUE(status == -ENOMEM || !status);
+		failures += status != 0;
+		arena_free(&arena);
+	}
+	EXPECT_LT(400, failures);
+}
+
+TEST_HARNESS_MAIN
