@@ -36,8 +36,7 @@ user_make() {
 files() { find "$work/home" ! -type d -printf '%P\n' | sed 's|^[^/]*/||' | sort | xargs; }
 needed() { readelf -d "$@" | sed -n 's/.*NEEDED.*\[\(.*\)\.so.*/\1/p' | grep -v '^ld-' | sort -u | xargs; }
 
-check_exit "install-library, without a complaint" 0 '^$' bash -c 'grep -v "^  [A-Z]" "$0"; :' \
-	<(user_make install-library 2>&1)
+check_equal "install-library, without a complaint" "" "$(user_make install-library 2>&1 | grep -v '^  [A-Z]')"
 check_equal "installs these" "bin/vernierctl include/vernier.f90 include/vernier.h lib/libvernier-files.so \
 lib/libvernier.so lib/pkgconfig/vernier.pc share/man/man1/vernierctl.1" "$(files)"
 check_equal "the library needs only libc" libc "$(needed "$prefix/lib/libvernier.so")"

@@ -46,7 +46,7 @@ for mpi in $MPIS; do
 	check "$mpi: as one job" one_job "a b.vernier"
 	check "$mpi: with the label" dump_has_label "a b.vernier" a '$b c'
 
-	check_exit "$mpi: inside it" 0 "Complete +yes" "${launcher[@]}" "$top/build/bin/vernierctl" run \
+	check_exit "$mpi: inside it" 0 "Complete +yes" "${launcher[@]}" "$(command -v vernierctl)" run \
 		-o "$PWD/inside.vernier" "$ring" </dev/null
 	check_equal "$mpi: too" "$(ring_pairs 2 10)" "$(mpi_pairs inside.vernier)"
 	check "$mpi: where the launch is the job" one_job inside.vernier

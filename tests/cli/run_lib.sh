@@ -3,7 +3,6 @@
 # What the tests of "run" and "collect" share. They work in $work/out.
 source tests/tap.sh
 source tests/mpi/lib.sh
-top=$PWD
 mkdir "$work/out"
 cd "$work/out" || exit
 

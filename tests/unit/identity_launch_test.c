@@ -31,19 +31,23 @@ TEST_F(node, a_launch_on_many_hosts_is_one_job_and_another_launch_is_not)
 		{ "proxy|--control-port|n1:40125|--pgid|0", HYDRA },
 		{ NULL, "SLURM_JOB_ID=7|SLURM_STEP_ID=0|SLURM_PROCID=1|SLURM_STEP_NUM_TASKS=2" },
 	};
-	struct identity first[ARRAY_SIZE(launches)];
+	char jobs[ARRAY_SIZE(launches)][IDENTITY_ID_SIZE];
+	char worlds[ARRAY_SIZE(launches)][IDENTITY_ID_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(launches); i++) {
+		struct identity first =
+			rank_identify(launches[i].arguments, launches[i].environment);
 		struct identity second =
 			rank_identify(launches[i].arguments, launches[i].environment);
 
-		first[i] = rank_identify(launches[i].arguments, launches[i].environment);
-		EXPECT_STREQ(first[i].job, second.job);
-		EXPECT_STREQ(first[i].world, second.world);
+		memcpy(jobs[i], first.job, sizeof(first.job));
+		memcpy(worlds[i], first.world, sizeof(first.world));
+		EXPECT_STREQ(first.job, second.job);
+		EXPECT_STREQ(first.world, second.world);
 		EXPECT_EQ(NULL, strstr(second.world, "1a-2"));
 		for (size_t k = 0; k < i; k++) {
-			EXPECT_STRNE(first[k].job, second.job);
-			EXPECT_STRNE(first[k].world, second.world);
+			EXPECT_STRNE(jobs[k], second.job);
+			EXPECT_STRNE(worlds[k], second.world);
 		}
 	}
 }
