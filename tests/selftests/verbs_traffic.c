@@ -334,6 +334,13 @@ static void step_fault(unsigned int unused)
 	tally(WRITE, 3, piece.length);
 }
 
+/* Sends on a path that is dead. */
+static void step_unanswered(unsigned int unused)
+{
+	sends_make(&current, 10, 100);
+	completions_await(&current.near, 10, ASK_ALL, IBV_WC_RETRY_EXC_ERR);
+}
+
 /* The program itself ends the connection, and its receives are flushed. */
 static void step_flush(unsigned int unused)
 {
@@ -381,6 +388,7 @@ static const struct step {
 	{ "connect-shared", step_connect, LINK_SHARED_RECEIVES },
 	{ "connect-extended", step_connect, LINK_EXTENDED | LINK_SPLIT_CQ },
 	{ "connect-datagram", step_connect, LINK_DATAGRAM | LINK_EXTENDED },
+	{ "connect-impatient", step_connect, LINK_IMPATIENT },
 	{ "destroy", step_destroy, 0 },
 	{ "sends", step_sends, 10 },
 	{ "classic", step_classic, 0 },
@@ -394,6 +402,7 @@ static const struct step {
 	{ "mute", step_terse, 0 },
 	{ "threads", step_threads, 0 },
 	{ "fault", step_fault, 0 },
+	{ "unanswered", step_unanswered, 0 },
 	{ "flush", step_flush, 0 },
 	{ "shift", step_shift, true },
 	{ "unshift", step_shift, false },

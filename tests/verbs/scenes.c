@@ -230,22 +230,25 @@ static void scene_rare(void)
 {
 	struct ibv_sge piece = { .length = 1000 };
 	struct ibv_send_wr request = request_of(&piece, 0, 0);
-	struct verbs_link other;
+	struct ibv_qp_init_attr_ex wanted = { .qp_type = IBV_QPT_RAW_PACKET,
+					      .comp_mask = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+					      .pd = ibv_alloc_pd(near),
+					      .send_ops_flags = IBV_QP_EX_WITH_ATOMIC_WRITE };
+	struct ibv_qp_ex *other = (struct ibv_qp_ex *)ibv_create_qp_ex(near, &wanted);
 
 	verbs_link_connect(&shared, near, far, LINK_EXTENDED);
-	verbs_link_connect(&other, near, far, LINK_EXTENDED);
 	request.tso.hdr_sz = 54;
 	for (int round = 0; round < 3; round++) {
 		ibv_wr_start(shared.near.qp_ex);
-		ibv_wr_start(other.near.qp_ex);
+		ibv_wr_start(other);
 		ibv_wr_rdma_write(shared.near.qp_ex, MOCK_KEY, 0);
-		build(other.near.qp_ex, 2, 0, 0);
+		build(other, 2, 0, 0);
 		ibv_wr_set_sge(shared.near.qp_ex, 0, 0, 1);
-		ibv_wr_send_tso(other.near.qp_ex, NULL, 54, 1400);
-		ibv_wr_set_sge(other.near.qp_ex, 0, 0, 1000);
-		ibv_wr_local_inv(other.near.qp_ex, 0);
-		ibv_wr_atomic_write(other.near.qp_ex, MOCK_KEY, 0, &piece);
-		REQUIRE(!ibv_wr_complete(shared.near.qp_ex) && !ibv_wr_complete(other.near.qp_ex));
+		ibv_wr_send_tso(other, NULL, 54, 1400);
+		ibv_wr_set_sge(other, 0, 0, 1000);
+		ibv_wr_local_inv(other, 0);
+		ibv_wr_atomic_write(other, MOCK_KEY, 0, &piece);
+		REQUIRE(!ibv_wr_complete(shared.near.qp_ex) && !ibv_wr_complete(other));
 		request.opcode = IBV_WR_TSO;
 		post(shared.near.qp, request);
 		request.opcode = IBV_WR_ATOMIC_WRITE;
@@ -256,8 +259,8 @@ static void scene_rare(void)
 }
 
 /*
- * All with one wr_id, and polled by another thread: 20 writes of 1 byte that wait SLOW_MS, 20 of
- * 1,000 that are not signalled, and 20 sends that wait for none of that.
+ * All with one wr_id: 20 writes of 1,000 bytes that are not signalled, 20 of 1 byte that are polled
+ * after SLOW_MS, and 20 later sends that another thread polls after twice that.
  */
 static void scene_latency(void)
 {
@@ -271,7 +274,7 @@ static void scene_latency(void)
 		send_bytes(&shared, 5);
 	for (int i = 0; i < 20; i++)
 		REQUIRE(poll_one(&shared.near));
-	usleep(SLOW_MS * 1000);
+	usleep(2 * SLOW_MS * 1000);
 	threads_run(drain, &shared.near, 1);
 }
 

@@ -18,4 +18,26 @@ build/verbs/scenes: build/obj/tests/verbs/scenes.o $(VERBS_LINK) $(VERBS_MOCK)
 build/bench/verbs_post: build/obj/tests/bench/verbs_post.o $(VERBS_LINK) | $(VERBS_MOCK)
 	$(call link,$(CC),-libverbs)
 
-host-programs: $(VERBS_MOCK) build/verbs/scenes build/selftests/verbs_traffic
+build/verbs/opened_traffic: build/obj/tests/selftests/verbs_traffic.o $(VERBS_LINK) \
+		build/obj/tests/verbs/opened.o
+	$(call link,$(CC),-ldl)
+
+# With the older kind of symbol table, which the library must read too.
+build/verbs/libneighbour.so: tests/verbs/neighbour.c
+	$(say) CC $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(VERBS_CC) -fPIC -shared -Wl,--hash-style=sysv -o $@ $< -ldl
+
+build/verbs/lookups-%: tests/verbs/lookups.c
+	$(say) CC $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(VERBS_CC) $(VERBS_SANITIZER.$*) -o $@ $< -ldl
+
+VERBS_SANITIZER.address := -fsanitize=address
+VERBS_SANITIZER.thread := -fsanitize=thread
+build/verbs/lookups-thread: CC = $(CLANG)
+
+host-programs: $(VERBS_MOCK) build/selftests/verbs_traffic $(addprefix build/verbs/,scenes \
+	opened_traffic libneighbour.so lookups-plain lookups-address lookups-thread)
+
+lab-programs: build/verbs/opened_traffic

@@ -6,6 +6,7 @@
 #define FIRST_FLIGHTS 16
 /* Past this many in flight, the oldest get no duration. */
 #define MAX_FLIGHTS 65536
+#define MATCH_TRIES 3
 
 struct match {
 	struct verbs_lane *poster;
@@ -109,13 +110,11 @@ static void flight_record(struct verbs_lane *lane, const struct verbs_lane *post
 				   .end_ns = end_ns });
 }
 
-void verbs_latency_complete(struct verbs_lane *lane, uint64_t id)
+static struct match match_best(const struct verbs_lane *lane, uint64_t id)
 {
 	const struct verbs_qp *qp = lane->qp;
 	struct verbs_lane *poster = __atomic_load_n(&qp->lanes, __ATOMIC_ACQUIRE);
 	struct match best = { 0 };
-	struct verbs_flight flight;
-	uint32_t *taken;
 
 	for (; poster; poster = __atomic_load_n(&poster->sibling, __ATOMIC_RELAXED)) {
 		struct match match;
@@ -127,6 +126,18 @@ void verbs_latency_complete(struct verbs_lane *lane, uint64_t id)
 		if (match_better(&match, &best))
 			best = match;
 	}
+	return best;
+}
+
+void verbs_latency_complete(struct verbs_lane *lane, uint64_t id)
+{
+	struct match best = { 0 };
+	struct verbs_flight flight;
+	uint32_t *taken;
+
+	/* Another poller may take this one's request, and leave its own in a ring already passed. */
+	for (int tries = 0; !best.poster && tries < MATCH_TRIES; tries++)
+		best = match_best(lane, id);
 	if (!best.poster)
 		return;
 	flight = best.flight ? *best.flight : (struct verbs_flight){ 0 };

@@ -76,7 +76,7 @@ static void end_make(struct link_end *end, struct ibv_context *context, unsigned
 		end->qp_ex = ibv_qp_to_qp_ex(end->qp);
 }
 
-static void end_connect(struct link_end *end, const struct link_end *other)
+static void end_connect(struct link_end *end, const struct link_end *other, bool impatient)
 {
 	static const int connected[] = {
 		IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
@@ -97,8 +97,8 @@ static void end_connect(struct link_end *end, const struct link_end *other)
 		.max_dest_rd_atomic = 4,
 		.max_rd_atomic = 4,
 		.min_rnr_timer = 12,
-		.timeout = 18,
-		.retry_cnt = 7,
+		.timeout = impatient ? 14 : 18,
+		.retry_cnt = impatient ? 6 : 7,
 		.rnr_retry = 7,
 		.ah_attr = { .grh = { .sgid_index = GID_INDEX, .hop_limit = 64 },
 			     .is_global = 1,
@@ -121,8 +121,8 @@ void verbs_link_connect(struct verbs_link *link, struct ibv_context *near, struc
 {
 	end_make(&link->near, near, flags & ~(LINK_SHARED_RECEIVES | LINK_SPLIT_CQ));
 	end_make(&link->far, far, flags);
-	end_connect(&link->near, &link->far);
-	end_connect(&link->far, &link->near);
+	end_connect(&link->near, &link->far, flags & LINK_IMPATIENT);
+	end_connect(&link->far, &link->near, false);
 }
 
 void verbs_link_post_receives(struct link_end *end, int count)

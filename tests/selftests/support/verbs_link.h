@@ -32,6 +32,7 @@ struct verbs_link {
 #define LINK_EXTENDED (1U << 1)
 #define LINK_SHARED_RECEIVES (1U << 2)
 #define LINK_SPLIT_CQ (1U << 3) /* the far end's queue takes receives only */
+#define LINK_IMPATIENT (1U << 4) /* a dead path gives "retry exceeded" in half a second */
 
 struct ibv_context *verbs_link_device_open(const char *name);
 void verbs_link_connect(struct verbs_link *link, struct ibv_context *near, struct ibv_context *far,
