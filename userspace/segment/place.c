@@ -9,12 +9,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "segment/format.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define PRIVATE_NAME_SIZE 32
+#define SHARED_SPARE_BYTES (1 << 20)
+#define SHARED_SPARE_FILES 16
 
 struct visitor {
 	int (*visit)(void *context, int fd, const char *path);
@@ -104,6 +107,16 @@ static int private_directory_make(char *path, const char *parent, struct error *
 	return 0;
 }
 
+/* Any user can fill it. A file system that sets no limit reports a size of zero. */
+static bool shared_directory_usable(const char *path)
+{
+	struct statvfs disk;
+
+	return !faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) && !statvfs(path, &disk) &&
+	       (!disk.f_blocks || (uint64_t)disk.f_bavail * disk.f_frsize >= SHARED_SPARE_BYTES) &&
+	       (!disk.f_files || disk.f_favail >= SHARED_SPARE_FILES);
+}
+
 int segment_directory_choose(char *path, bool *watched, struct error *error)
 {
 	const char *named = segment_directory_override();
@@ -119,8 +132,7 @@ int segment_directory_choose(char *path, bool *watched, struct error *error)
 		return 0;
 	}
 	snprintf(path, PATH_MAX, "%s", SEGMENT_SHARED_DIRECTORY);
-	*watched = segment_directory_watched(path) &&
-		   !faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS);
+	*watched = segment_directory_watched(path) && shared_directory_usable(path);
 	if (*watched)
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(private_parents); i++) {
