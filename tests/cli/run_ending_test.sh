@@ -86,7 +86,20 @@ for mpi in $MPIS; do
 	rm -r ./*
 done
 
-# The rest is the same for every MPI, and a singleton will do.
+# The rest is the same for every MPI. Here each rank has its own segments, as on four hosts.
+mpi_launcher mpich 4
+ending_prepare
+vernierctl run -o many.vernier "${launcher[@]}" sh -c 'VERNIER_SEGMENTS=$1/$PMI_RANK exec "$0" "$1"' \
+	"$(mpi_program mpich ending)" "$state" </dev/null >/dev/null 2>&1 &
+ending_wait 4
+kill -9 "$(<"$state/0.pid")"
+wait $!
+wait_until 30 ending_gone
+for rank in 0 1 2 3; do VERNIER_SEGMENTS=$state/$rank vernierctl collect >/dev/null 2>&1 & done
+wait
+check "hosts that collect at once make one whole dump" ending_exact 4 many.vernier
+rm many.vernier
+
 ring=$(mpi_program mpich ring)
 check_exit "with no output named, a directory for the job" 0 '^$' env LD_PRELOAD="$libvernier" "$ring"
 check_equal "has the dump" "$(ring_pairs 1 10)" "$(mpi_pairs vernier-p*)"

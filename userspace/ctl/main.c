@@ -180,6 +180,8 @@ int main(int argc, char **argv)
 	/* The character set alone: numbers and JSON read the same everywhere. */
 	setlocale(LC_CTYPE, "");
 	tzset();
+	/* Whole lines, where a launcher joins the messages of many hosts. */
+	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
 	if (argc < 2) {
 		usage(stderr, NULL);
 		return COMMAND_FAILED;

@@ -127,8 +127,6 @@ static int run_run(const struct arguments *arguments, struct printer *printer, s
 	struct run run = { .argv = arguments->operands };
 	int status;
 
-	/* Whole lines, among those of the ranks. */
-	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
 	child_hold_signals();
 	status = run_prepare(&run, arguments, error);
 	if (status) {

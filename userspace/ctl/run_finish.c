@@ -111,7 +111,9 @@ static void print_nothing(const struct finish *finish, struct printer *printer)
 {
 	const struct run *run = finish->run;
 
-	print_line(printer, STYLE_BOLD, "Nothing was recorded, and %s was not written.", run->file);
+	print_line(printer, STYLE_BOLD, "%s, and %s was not written.",
+		   finish->roll.awaited ? "No counts have arrived" : "Nothing was recorded",
+		   run->file);
 	if (finish->roll.awaited)
 		roll_print(&finish->roll, &run->parts, printer);
 	else if (!print_obstacles(run, printer))

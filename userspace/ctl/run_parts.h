@@ -39,7 +39,7 @@ bool parts_shared(const struct parts *parts);
 
 /*
  * Say that @rank of @size has ended. True for exactly one, the last, once all have called it.
- * Nobody waits, and all ranks together make and remove fewer than 3 * @size names.
+ * Nobody waits, and all ranks together take fewer than 3 * @size file operations.
  */
 bool parts_arrive(const struct parts *parts, uint32_t rank, uint32_t size);
 
