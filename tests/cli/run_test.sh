@@ -25,7 +25,11 @@ check_equal "LD_PRELOAD is kept, and has the library once" "$libvernier:libm.so.
 	"$(LD_PRELOAD="libm.so.6 $libvernier:libdl.so.2" vernierctl run printenv LD_PRELOAD 2>/dev/null)"
 check_match "a job submitted with --export=NONE exports the variables alone" '^LD_PRELOAD,.*VERNIER_OUTPUT' \
 	"$(SLURM_EXPORT_ENV=NONE vernierctl run printenv SLURM_EXPORT_ENV 2>/dev/null)"
-check_exit "a static program is named" 0 "busybox is linked statically" vernierctl run env busybox true
+for kind in static static-pie; do
+	echo 'int main(void) { return 0; }' | cc -x c -$kind -fPIE -o "$work/$kind" -
+	check_exit "a $kind program is named" 0 "$kind is linked statically" vernierctl run env "$work/$kind"
+done
+check_exit "a library is not taken for one" 0 "No process communicated" vernierctl run true "$libvernier"
 check_exit "so is VERNIER_DISABLE" 0 "VERNIER_DISABLE is set" env VERNIER_DISABLE=1 vernierctl run true
 if [ "$(id -u)" = 0 ]; then
 	install -o 65534 -m 4755 /bin/true "$work/setuid"

@@ -32,17 +32,36 @@ static bool program_find(const char *word, char path[PATH_MAX], struct stat *fil
 	return is_program(path, file);
 }
 
+static bool dynamic_says_program(Elf *elf, const GElf_Phdr *dynamic)
+{
+	Elf_Data *data =
+		elf_getdata_rawchunk(elf, (int64_t)dynamic->p_offset, dynamic->p_filesz, ELF_T_DYN);
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_FLAGS_1)
+			return entry.d_un.d_val & DF_1_PIE;
+	return false;
+}
+
+/* A shared library has no interpreter either. */
 static bool elf_is_static(Elf *elf)
 {
 	GElf_Phdr header;
+	GElf_Ehdr file;
+	bool program;
 	size_t count;
 
-	if (elf_kind(elf) != ELF_K_ELF || elf_getphdrnum(elf, &count))
+	if (!gelf_getehdr(elf, &file) || elf_getphdrnum(elf, &count))
 		return false;
-	for (size_t i = 0; i < count; i++)
+	program = file.e_type == ET_EXEC;
+	for (size_t i = 0; i < count; i++) {
 		if (!gelf_getphdr(elf, (int)i, &header) || header.p_type == PT_INTERP)
 			return false;
-	return count;
+		if (header.p_type == PT_DYNAMIC && dynamic_says_program(elf, &header))
+			program = true;
+	}
+	return program;
 }
 
 static bool program_is_static(const char *path)
