@@ -9,6 +9,8 @@ MPICC.openmpi := mpicc.openmpi
 MPICC.mpich := mpicc.mpich
 MPIFC.openmpi := mpifort.openmpi
 MPIFC.mpich := mpifort.mpich
+MPICC.other = $(MPI_PREFIX)/bin/mpicc
+MPIFC.other = $(MPI_PREFIX)/bin/mpifort
 
 MPI_SOURCES := $(basename $(notdir $(wildcard tests/mpi/*.c tests/mpi/*.f90)))
 MPI_PRELOADS := $(patsubst tests/mpi/preloads/%.c,build/mpi/lib%.so,$(wildcard tests/mpi/preloads/*.c))
@@ -33,7 +35,7 @@ build/mpi/$(1)/%: tests/mpi/%$(2).f90
 	$$(Q)$$(MPIFC.$(1)) -cpp -g -J $$@.modules $$(MPI_FLAGS) -o $$@ $$< $$(MPI_LIBRARIES)
 endef
 
-$(foreach mpi,$(MPIS),$(eval $(call mpi_rules,$(mpi),))$(eval $(call mpi_rules,$(mpi),.$(mpi))))
+$(foreach mpi,$(MPIS) other,$(eval $(call mpi_rules,$(mpi),))$(eval $(call mpi_rules,$(mpi),.$(mpi))))
 
 build/mpi/lib%.so: tests/mpi/preloads/%.c
 	$(say) CC $@

@@ -1,11 +1,25 @@
 // SPDX-License-Identifier: MIT
 /*
- * ring [ROUNDS [PAUSE_MICROSECONDS]]: steady traffic. In each round, rank r sends one message
- * of 8 * (r + 1) bytes to the next rank.
+ * ring [ROUNDS [PAUSE_MICROSECONDS [linger]]]: steady traffic. In each round, rank r sends one
+ * message of 8 * (r + 1) bytes to the next rank. With "linger", rank 0 does not exit before
+ * another has left its dump in $VERNIER_OUTPUT.
  */
+#include <glob.h>
 #include <mpi.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+static int linger(void)
+{
+	glob_t dumps;
+
+	if (chdir(getenv("VERNIER_OUTPUT") ?: ""))
+		return 1;
+	while (glob("*.vernier", 0, NULL, &dumps))
+		usleep(10000);
+	globfree(&dumps);
+	return 0;
+}
 
 int main(int argc, char **argv)
 {
@@ -26,5 +40,5 @@ int main(int argc, char **argv)
 			usleep(pause_us);
 	}
 	free(buffer);
-	return MPI_Finalize();
+	return MPI_Finalize() ?: argc > 3 && !rank && linger();
 }
