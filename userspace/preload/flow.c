@@ -119,6 +119,33 @@ struct flow *recorder_flow(struct recorder *recorder, const struct segment_key *
 	return flow_find(recorder_state(recorder), NULL, key);
 }
 
+static bool buckets_are_default(const struct buckets *buckets)
+{
+	return !buckets->scale && !buckets->edge_count;
+}
+
+bool flow_make_dense(struct recorder *recorder, struct flow *flow)
+{
+	static uint64_t dense_bytes;
+	const struct config *config = process_config();
+	struct segment_dense head = { .owner = flow->reference };
+	size_t bytes =
+		sizeof(head) + (flow->timed ? TIMED_TALLIES : 1) * sizeof(head.histograms[0]);
+	uint32_t reference;
+
+	if (flow->dense)
+		return true;
+	if (!flow->reference || !buckets_are_default(flow->size_buckets) ||
+	    (flow->timed && !buckets_are_default(&config->time_buckets)) || area_segment_tight() ||
+	    __atomic_load_n(&dense_bytes, __ATOMIC_RELAXED) > config->max_segment_bytes / 8)
+		return false;
+	__atomic_fetch_add(&dense_bytes, bytes, __ATOMIC_RELAXED);
+	reference = area_append(&recorder_state(recorder)->area, SEGMENT_DENSE, &head, sizeof(head),
+				bytes);
+	flow->dense = reference ? process_record(reference) : NULL;
+	return reference;
+}
+
 static uint32_t cell_new(struct recorder_state *state, uint64_t key, struct segment_cell *cell)
 {
 	uint32_t reference = area_add(&state->area, SEGMENT_CELL, cell);
@@ -184,6 +211,6 @@ void flow_add_slowly(struct recorder *recorder, struct flow *flow, enum segment_
 	if (!cell && size)
 		flow_spill(recorder, flow, value);
 	/* Values past 2^62 share their slot with others. */
-	if (!buckets->scale && !buckets->edge_count && value <= UINT64_C(1) << 62)
+	if (buckets_are_default(buckets) && value <= UINT64_C(1) << 62)
 		flow->tallies[histogram].cells[tally_slot(value)] = cell;
 }

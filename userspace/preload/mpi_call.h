@@ -83,7 +83,7 @@ mpi_handler mpi_group_free, mpi_group_rename, mpi_datatype_free;
 /* The real function, and nothing else. */
 int mpi_forward(struct mpi_call *call);
 
-/* The same, timed at the "timing" level. */
+/* The same, timed at the "timing" level. A request's duration counts from "end_ns". */
 int mpi_forward_timed(struct mpi_call *call);
 
 /*

@@ -184,8 +184,8 @@ int mpi_complete(struct mpi_call *call)
 	return completion.result;
 }
 
-void mpi_complete_claimed(struct mpi_pending *claimed, mpi_word requests, mpi_word statuses,
-			  int result)
+int mpi_complete_claimed(struct mpi_pending *claimed, mpi_word requests, mpi_word statuses,
+			 int result)
 {
 	struct mpi_call call = { .recorder = mpi_local.recorder };
 	struct completion completion = { .call = &call,
@@ -198,6 +198,7 @@ void mpi_complete_claimed(struct mpi_pending *claimed, mpi_word requests, mpi_wo
 	for (; claimed; claimed = claimed->next_claimed)
 		claimed->position = -1;
 	completion_settle(&completion);
+	return result;
 }
 
 /* A receive that is given up before it is over will never say what it got: it counts as lost. */

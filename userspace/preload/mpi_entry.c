@@ -52,7 +52,8 @@ int mpi_forward_timed(struct mpi_call *call)
 
 	if (!call->recorder->mode.timed)
 		return mpi_forward(call);
-	call->start_ns = clock_now_ns();
+	if (!(call->flags & CALL_IMMEDIATE))
+		call->start_ns = clock_now_ns();
 	result = mpi_forward(call);
 	call->end_ns = clock_now_ns();
 	return result;

@@ -14,6 +14,8 @@
 
 /* The most requests for which MPI_Waitall() can be lent statuses from the stack. */
 #define STACK_STATUSES 64
+/* A countdown that neither a wrapper nor then its handler brings to 0. */
+#define SAMPLE_PASS 3
 
 struct fast_call {
 	const struct mpi_abi *abi;
@@ -21,6 +23,7 @@ struct fast_call {
 	enum mpi_index index;
 	int arity;
 	mpi_function *general;
+	mpi_function *sampled;
 	mpi_word *words;
 };
 
@@ -53,9 +56,9 @@ INLINE int fast_decline(struct fast_call call)
 	return fast_invoke(call, call.general);
 }
 
-INLINE bool fast_suits(struct fast_call call, const struct recorder *recorder)
+INLINE int fast_sample(struct fast_call call)
 {
-	return recorder_is_in(recorder, call.timed ? RECORDER_TIMED : 0);
+	return fast_invoke(call, call.sampled);
 }
 
 INLINE uint32_t fast_id(struct fast_call call, uint32_t awaited)
@@ -75,9 +78,25 @@ INLINE bool handle_is(struct fast_call call, mpi_handle kept, mpi_word word)
 	return call.abi->mpich ? (int)kept == (int)word : kept == (mpi_handle)word;
 }
 
-INLINE const struct mpi_route *route_cached(mpi_word comm, mpi_word rank)
+/* The same. An entry that another thread frees meanwhile is at worst passed over. */
+INLINE bool pending_is(const struct mpi_pending *pending, mpi_handle handle)
 {
-	return *mpi_route_slot(mpi_local.thread, comm, (int)rank);
+	if (unlikely(pending->handle != handle))
+		return false;
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return true;
+}
+
+/* A way out of its own for errors, so that the other need not keep the result in a register. */
+RARE int fast_fail(int result)
+{
+	OPAQUE(result);
+	return result;
+}
+
+INLINE struct mpi_route *route_cached(mpi_word comm, mpi_word rank)
+{
+	return *mpi_route_slot(mpi_local.shortcut, comm, (int)rank);
 }
 
 /* Whether @route is that of a send, and its datatype is known; if so, its size is in @bytes. */
@@ -105,125 +124,149 @@ INLINE bool receive_is_known(struct fast_call call, const struct mpi_route *rout
 
 INLINE void fast_post(const struct mpi_route *route, mpi_word request)
 {
-	struct segment_post *post = recorder_next_post(mpi_local.recorder);
+	struct segment_thread *record = route->record;
+	size_t offset = record->post_count % SEGMENT_POSTS * sizeof(struct segment_post);
 
-	post->request = request;
-	memcpy(&post->rank, &route->awaited, sizeof(route->awaited));
+	OPAQUE(offset);
+	((struct segment_post *)((char *)record->posts + offset))->request = request;
+	OPAQUE(offset);
+	memcpy((char *)record + offset + offsetof(struct segment_thread, posts[0].rank),
+	       &route->awaited, sizeof(route->awaited));
+	record->post_count++;
 }
 
-/* The real call, as one in progress that is timed now and then. */
-INLINE int fast_block(struct fast_call call, uint32_t awaited)
+/* recorder_enter(), but for the call that is to be timed, which it leaves to fast_sample(). */
+INLINE bool fast_counts_down(void)
 {
-	int result;
-
-	recorder_enter(mpi_local.recorder, fast_id(call, awaited));
-	result = fast_forward(call);
-	recorder_leave(mpi_local.recorder, MPI_LAYER);
-	return result;
+	return likely(--mpi_local.record->countdown);
 }
 
 INLINE void fast_await(struct mpi_awaited awaited)
 {
-	memcpy(&mpi_local.recorder->thread->call.rank, &awaited, sizeof(awaited));
+	memcpy((char *)mpi_local.record + offsetof(struct segment_thread, call.rank), &awaited,
+	       sizeof(awaited));
 }
 
-RARE int sent_slowly(struct flow *flow, uint64_t bytes)
+/* The real call, as one in progress. */
+INLINE int fast_block(struct fast_call call, uint32_t awaited)
 {
-	flow_send(mpi_local.recorder, flow, MPI_LAYER, bytes);
-	return 0;
+	struct segment_thread *record = mpi_local.record;
+	int result;
+
+	record->call.id = fast_id(call, awaited);
+	result = fast_forward(call);
+	record->call.id = 0;
+	return result;
 }
 
-RARE int sent_paced(void)
-{
-	recorder_pace(mpi_local.recorder);
-	return 0;
-}
-
-INLINE int sent_counted(struct flow *flow, uint64_t bytes)
+RARE int sends_pace(void)
 {
 	struct recorder *recorder = mpi_local.recorder;
+	const struct bucket *sent = &recorder->thread->sent[MPI_LAYER];
 
-	if (unlikely(!flow_try_add(recorder, flow, SEGMENT_SIZES, bytes)))
-		return sent_slowly(flow, bytes);
-	return unlikely(recorder_add_sent(recorder, MPI_LAYER, bytes)) ? sent_paced() : 0;
+	if (sent->count >= recorder->pace_messages[MPI_LAYER])
+		recorder_pace(recorder);
+	recorder->thread->sends_to_pace =
+		(int32_t)(recorder->pace_messages[MPI_LAYER] - sent->count) - 1;
+	return 0;
+}
+
+/* flow_send(). Returns MPI_SUCCESS. */
+INLINE int send_count(struct segment_thread *record, struct segment_dense *dense, uint64_t bytes)
+{
+	dense_add(dense, SEGMENT_SIZES, bytes);
+	record->sent[MPI_LAYER].sum += bytes;
+	record->sent[MPI_LAYER].count++;
+	return unlikely(--record->sends_to_pace < 0) ? sends_pace() : 0;
+}
+
+/* The flow has had a message before. */
+INLINE void gap_add(struct flow *flow, struct segment_dense *dense, uint64_t start_ns)
+{
+	uint64_t last_ns = flow->last_ns;
+
+	flow->last_ns = start_ns;
+	dense_add(dense, SEGMENT_GAPS, start_ns - last_ns);
+}
+
+INLINE void times_add(struct flow *flow, struct segment_dense *dense, uint64_t start_ns,
+		      uint64_t end_ns)
+{
+	dense_add(dense, SEGMENT_DURATIONS, end_ns - start_ns);
+	gap_add(flow, dense, start_ns);
 }
 
 INLINE int fast_send(struct fast_call call)
 {
-	struct recorder *recorder = mpi_local.recorder;
-	const struct mpi_route *route;
+	const struct mpi_route *route = route_cached(call.words[5], call.words[3]);
 	uint64_t bytes, start_ns, end_ns;
 	struct flow *flow;
 	int result;
 
-	if (unlikely(!fast_suits(call, recorder)))
-		return fast_decline(call);
-	route = route_cached(call.words[5], call.words[3]);
 	if (!send_is_known(call, route, call.words[5], &bytes))
 		return fast_decline(call);
+	if (!call.timed && !fast_counts_down())
+		return fast_sample(call);
 	flow = route->sends;
 	fast_await(route->awaited);
-	if (call.timed) {
-		start_ns = recorder_enter_timed(recorder, fast_id(call, SEGMENT_CALL_PEER));
-		result = fast_forward(call);
-		end_ns = recorder_leave_timed(recorder, MPI_LAYER, start_ns);
-		if (likely(!result))
-			flow_time(recorder, flow, start_ns, end_ns);
-	} else {
-		result = fast_block(call, SEGMENT_CALL_PEER);
-	}
-	return unlikely(result) ? result : sent_counted(flow, bytes);
+	if (!call.timed)
+		return fast_block(call, SEGMENT_CALL_PEER) ?:
+			       send_count(mpi_local.record, flow->dense, bytes);
+	start_ns = recorder_enter_timed(mpi_local.recorder, fast_id(call, SEGMENT_CALL_PEER));
+	result = fast_forward(call);
+	end_ns = recorder_leave_timed(mpi_local.recorder, MPI_LAYER, start_ns);
+	if (unlikely(result))
+		return fast_fail(result);
+	times_add(flow, flow->dense, start_ns, end_ns);
+	return send_count(mpi_local.record, flow->dense, bytes);
 }
 
 INLINE int fast_recv(struct fast_call call)
 {
-	struct recorder *recorder = mpi_local.recorder;
-	const struct mpi_route *route;
+	const struct mpi_route *route = route_cached(call.words[5], call.words[3]);
 	uint64_t start_ns, end_ns;
 	union mpi_status status;
 	struct flow *flow;
 	int result;
 
-	if (unlikely(!fast_suits(call, recorder)))
-		return fast_decline(call);
-	route = route_cached(call.words[5], call.words[3]);
 	if (unlikely(!receive_is_known(call, route)))
 		return fast_decline(call);
+	if (!call.timed && !fast_counts_down())
+		return fast_sample(call);
 	fast_await(route->awaited);
 	if (!call.timed)
 		return fast_block(call, SEGMENT_CALL_PEER);
 	flow = route->receives;
 	if (call.words[6] == call.abi->status_ignore)
 		call.words[6] = (mpi_word)&status;
-	start_ns = recorder_enter_timed(recorder, fast_id(call, SEGMENT_CALL_PEER));
+	start_ns = recorder_enter_timed(mpi_local.recorder, fast_id(call, SEGMENT_CALL_PEER));
 	result = fast_forward(call);
-	end_ns = recorder_leave_timed(recorder, MPI_LAYER, start_ns);
+	end_ns = recorder_leave_timed(mpi_local.recorder, MPI_LAYER, start_ns);
 	if (likely(!result)) {
-		flow_receive(recorder, flow, abi_outcome(call.abi, call.words[6]).bytes);
-		flow_time(recorder, flow, start_ns, end_ns);
+		dense_add(flow->dense, SEGMENT_SIZES, abi_outcome(call.abi, call.words[6]).bytes);
+		times_add(flow, flow->dense, start_ns, end_ns);
 	}
 	return result;
 }
 
 INLINE int fast_sendrecv(struct fast_call call)
 {
-	const struct mpi_route *route, *source;
-	struct flow *flow;
+	const struct mpi_route *route = route_cached(call.words[10], call.words[3]);
+	const struct mpi_route *source = route_cached(call.words[10], call.words[8]);
+	struct segment_dense *dense;
 	uint64_t bytes;
 
-	if (call.timed || unlikely(!fast_suits(call, mpi_local.recorder)))
-		return fast_decline(call);
-	route = route_cached(call.words[10], call.words[3]);
-	source = route_cached(call.words[10], call.words[8]);
-	if (!send_is_known(call, route, call.words[10], &bytes) ||
+	if (call.timed || !send_is_known(call, route, call.words[10], &bytes) ||
 	    !handle_is(call, source->comm, call.words[10]) || source->rank != (int)call.words[8])
 		return fast_decline(call);
-	flow = route->sends;
+	if (!fast_counts_down())
+		return fast_sample(call);
+	dense = route->sent;
 	fast_await(source->peer == SEGMENT_PEER_NONE ? route->awaited : source->awaited);
-	return fast_block(call, SEGMENT_CALL_PEER) ?: sent_counted(flow, bytes);
+	return fast_block(call, SEGMENT_CALL_PEER) ?: send_count(mpi_local.record, dense, bytes);
 }
 
-RARE int request_kept_slowly(mpi_handle request, struct flow *flow, uint64_t start_ns,
+RARE int request_keep_slowly(struct flow *flow, mpi_handle request, uint64_t start_ns,
 			     enum mpi_pending_kind kind)
 {
 	struct mpi_pending *pending = mpi_request_is_own(mpi_library.abi, request) ?
@@ -241,13 +284,14 @@ RARE int request_kept_slowly(mpi_handle request, struct flow *flow, uint64_t sta
 	return 0;
 }
 
-INLINE int request_kept(mpi_handle request, struct flow *flow, uint64_t start_ns,
-			enum mpi_pending_kind kind)
+/* Returns MPI_SUCCESS. */
+INLINE int request_keep(struct mpi_thread *thread, struct flow *flow, mpi_handle request,
+			uint64_t start_ns, enum mpi_pending_kind kind)
 {
-	struct mpi_pending *pending = *mpi_pending_chain(mpi_local.thread, request);
+	struct mpi_pending *pending = *mpi_pending_chain(thread, request);
 
-	if (unlikely(mpi_pending_handle(pending) != PENDING_FREE))
-		return request_kept_slowly(request, flow, start_ns, kind);
+	if (unlikely(!pending_is(pending, PENDING_FREE)))
+		return request_keep_slowly(flow, request, start_ns, kind);
 	pending->flow = flow;
 	pending->start_ns = start_ns;
 	if (kind != PENDING_PLAIN_RECEIVE)
@@ -258,131 +302,161 @@ INLINE int request_kept(mpi_handle request, struct flow *flow, uint64_t start_ns
 
 INLINE int fast_irecv(struct fast_call call)
 {
-	const struct mpi_route *route;
-	struct flow *flow;
+	struct mpi_route *route = route_cached(call.words[5], call.words[3]);
 	int result;
 
-	if (unlikely(!fast_suits(call, mpi_local.recorder)))
-		return fast_decline(call);
-	route = route_cached(call.words[5], call.words[3]);
 	if (unlikely(!receive_is_known(call, route)))
 		return fast_decline(call);
 	fast_post(route, call.words[6]);
 	if (!call.timed)
 		return fast_forward(call);
-	flow = route->receives;
+	route->request = call.words[6];
 	result = fast_forward(call);
 	if (unlikely(result))
-		return result;
-	return request_kept(abi_handle_at(call.abi, call.words[6], 0), flow, fast_now_ns(),
+		return fast_fail(result);
+	return request_keep(route->thread, route->receives,
+			    abi_handle_at(call.abi, route->request, 0), fast_now_ns(),
 			    PENDING_PLAIN_RECEIVE);
 }
 
-RARE int send_under_way(struct flow *flow, uint64_t bytes, uint64_t start_ns, mpi_handle request)
+RARE int send_keep(const struct mpi_route *route, uint64_t bytes, mpi_handle request)
 {
-	flow_gap(mpi_local.recorder, flow, start_ns);
-	request_kept(request, flow, start_ns, PENDING_PLAIN_SEND);
-	return sent_counted(flow, bytes);
+	uint64_t start_ns = fast_now_ns();
+
+	gap_add(route->sends, route->sent, start_ns);
+	request_keep(route->thread, route->sends, request, start_ns, PENDING_PLAIN_SEND);
+	return send_count(route->record, route->sent, bytes);
 }
 
+/* A send that succeeds never gets the null request. */
+INLINE bool send_is_over(struct fast_call call, mpi_handle request)
+{
+	return call.abi->mpich ? !abi_mpich_request_is_own(request) :
+				 request == mpi_library.request_finished;
+}
+
+/* Nobody can come to wait for a send that is over at once, so that one is not posted. */
 INLINE int fast_isend(struct fast_call call)
 {
-	const struct mpi_route *route;
-	uint64_t bytes, start_ns;
+	const struct mpi_route *route = route_cached(call.words[5], call.words[3]);
 	mpi_handle request;
-	struct flow *flow;
+	uint64_t bytes;
 	int result;
 
-	if (unlikely(!fast_suits(call, mpi_local.recorder)))
-		return fast_decline(call);
-	route = route_cached(call.words[5], call.words[3]);
 	if (!send_is_known(call, route, call.words[5], &bytes))
 		return fast_decline(call);
-	fast_post(route, call.words[6]);
-	flow = route->sends;
-	start_ns = call.timed ? fast_now_ns() : 0;
 	result = fast_forward(call);
 	if (unlikely(result))
-		return result;
-	if (!call.timed)
-		return sent_counted(flow, bytes);
+		return fast_fail(result);
 	request = abi_handle_at(call.abi, call.words[6], 0);
-	if (mpi_request_is_own(call.abi, request))
-		return send_under_way(flow, bytes, start_ns, request);
-	flow_time(mpi_local.recorder, flow, start_ns, fast_now_ns());
-	return sent_counted(flow, bytes);
+	if (unlikely(!send_is_over(call, request))) {
+		fast_post(route, call.words[6]);
+		if (call.timed)
+			return send_keep(route, bytes, request);
+	} else if (call.timed) {
+		gap_add(route->sends, route->sent, fast_now_ns());
+		route->sent->histograms[SEGMENT_DURATIONS].counts[SEGMENT_DENSE_SLOTS - 1]++;
+	}
+	return send_count(route->record, route->sent, bytes);
 }
 
 INLINE int fast_wait_counted(struct fast_call call, mpi_word count, mpi_word requests)
 {
-	struct recorder *recorder = mpi_local.recorder;
-
-	if (call.timed || unlikely(!fast_suits(call, recorder)))
+	if (call.timed)
 		return fast_decline(call);
-	recorder->thread->call.request_count = count;
-	recorder->thread->call.requests = requests;
+	if (!fast_counts_down())
+		return fast_sample(call);
+	mpi_local.record->call.request_count = count;
+	mpi_local.record->call.requests = requests;
 	return fast_block(call, SEGMENT_CALL_REQUESTS);
 }
 
-RARE void claims_drop(struct mpi_pending *claimed, mpi_word requests)
+INLINE int wait_decline(struct fast_call call, struct mpi_pending *claimed, mpi_word requests)
 {
 	for (struct mpi_pending *next; claimed; claimed = next) {
 		next = claimed->next_claimed;
-		mpi_pending_set(claimed, abi_handle_at(mpi_library.abi, requests, claimed->index));
+		mpi_pending_set(claimed, abi_handle_at(call.abi, requests, claimed->index));
 	}
+	return fast_decline(call);
+}
+
+/* Returns false if a request is not in the thread's own table. */
+INLINE bool request_claim(struct fast_call call, struct mpi_thread *thread, mpi_handle request,
+			  size_t index, struct mpi_pending **claimed)
+{
+	struct mpi_pending *pending;
+
+	if (send_is_over(call, request))
+		return true;
+	pending = *mpi_pending_chain(thread, request);
+	while (!pending_is(pending, request)) {
+		pending = pending->next;
+		if (!pending)
+			return request == mpi_library.request_null;
+	}
+	mpi_pending_claim(pending, index, claimed);
+	return true;
+}
+
+/* Returns false, having done nothing, unless it is a plain message. */
+INLINE bool request_finish(struct fast_call call, struct mpi_pending *pending, mpi_word statuses,
+			   uint64_t now_ns)
+{
+	mpi_word status = statuses + pending->index * (mpi_word)call.abi->status_bytes;
+	struct flow *flow = pending->flow;
+
+	if (unlikely(pending->kind != PENDING_PLAIN_RECEIVE)) {
+		if (__atomic_load_n(&pending->kind, __ATOMIC_RELAXED) != PENDING_PLAIN_SEND)
+			return false;
+		dense_add(flow->dense, SEGMENT_DURATIONS, now_ns - pending->start_ns);
+		pending->kind = PENDING_PLAIN_RECEIVE;
+	} else if (likely(!abi_outcome(call.abi, status).cancelled)) {
+		times_add(flow, flow->dense, pending->start_ns, now_ns);
+		dense_add(flow->dense, SEGMENT_SIZES, abi_outcome(call.abi, status).bytes);
+	}
+	return true;
 }
 
 INLINE int fast_wait_timed(struct fast_call call, uint32_t count, mpi_word requests)
 {
-	struct recorder *recorder = mpi_local.recorder;
-	struct mpi_pending *claimed = NULL, *next;
+	struct segment_thread *record = mpi_local.record;
+	struct mpi_thread *thread = mpi_local.shortcut;
 	mpi_word *statuses = &call.words[call.arity - 1];
+	struct mpi_pending *claimed = NULL;
 	union mpi_status own[STACK_STATUSES];
-	uint64_t start_ns, end_ns;
+	ptrdiff_t index = count - 1;
+	volatile mpi_word kept; /* seldom read, so not worth a register */
+	uint64_t now_ns;
 	int result;
 
-	if (unlikely(!fast_suits(call, recorder) || count > STACK_STATUSES || !requests))
+	if (unlikely(index >= STACK_STATUSES))
 		return fast_decline(call);
-	for (uint32_t i = count; i--;) {
-		mpi_handle request = abi_handle_at(call.abi, requests, i);
-		struct mpi_pending *pending;
-
-		if (!mpi_request_is_own(call.abi, request))
-			continue;
-		pending = *mpi_pending_chain(mpi_local.thread, request);
-		while (pending && mpi_pending_handle(pending) != request)
-			pending = pending->next;
-		if (!pending || pending->kind == PENDING_OPERATION) {
-			claims_drop(claimed, requests);
-			return fast_decline(call);
-		}
-		mpi_pending_claim(pending, i, &claimed);
-	}
-	if (*statuses == call.abi->status_ignore)
+	if (!fast_counts_down())
+		return fast_sample(call);
+	record->call.request_count = count;
+	record->call.requests = requests;
+	do {
+		if (unlikely(!request_claim(call, thread, abi_handle_at(call.abi, requests, index),
+					    index, &claimed)))
+			return wait_decline(call, claimed, requests);
+		OPAQUE(index);
+	} while (--index >= 0);
+	if (likely(*statuses == call.abi->status_ignore))
 		*statuses = (mpi_word)own;
-	recorder->thread->call.request_count = count;
-	recorder->thread->call.requests = requests;
-	start_ns = recorder_enter_timed(recorder, fast_id(call, SEGMENT_CALL_REQUESTS));
+	kept = requests;
+	record->call.id = fast_id(call, SEGMENT_CALL_REQUESTS);
 	result = fast_forward(call);
-	end_ns = recorder_leave_timed(recorder, MPI_LAYER, start_ns);
-	if (unlikely(result)) {
-		mpi_complete_claimed(claimed, requests, *statuses, result);
-		return result;
-	}
-	for (; claimed; claimed = next) {
-		struct mpi_outcome outcome = abi_outcome(
-			call.abi, *statuses + claimed->index * (mpi_word)call.abi->status_bytes);
+	record->call.id = 0;
+	if (unlikely(result))
+		return mpi_complete_claimed(claimed, kept, *statuses, result);
+	now_ns = fast_now_ns();
+	while (claimed) {
+		struct mpi_pending *pending = claimed;
 
-		next = claimed->next_claimed;
-		if (claimed->kind == PENDING_PLAIN_SEND) {
-			flow_add(recorder, claimed->flow, SEGMENT_DURATIONS,
-				 end_ns - claimed->start_ns);
-			claimed->kind = PENDING_PLAIN_RECEIVE;
-		} else if (!outcome.cancelled) {
-			flow_receive(recorder, claimed->flow, outcome.bytes);
-			flow_time(recorder, claimed->flow, claimed->start_ns, end_ns);
-		}
-		mpi_pending_set(claimed, PENDING_FREE);
+		if (unlikely(!request_finish(call, pending, *statuses, now_ns)))
+			return mpi_complete_claimed(pending, kept, *statuses, 0);
+		claimed = pending->next_claimed;
+		mpi_pending_set(pending, PENDING_FREE);
 	}
 	return 0;
 }
@@ -409,19 +483,40 @@ INLINE int fast_test(struct fast_call call)
 	return call.timed ? fast_decline(call) : fast_forward(call);
 }
 
+/* The call is made once more through its slot, now with a countdown that lets it pass. */
+INLINE int fast_time_sample(struct fast_call call)
+{
+	struct recorder *recorder = mpi_local.recorder;
+	int result;
+
+	mpi_local.record->countdown = recorder ? SAMPLE_PASS : 1;
+	if (!recorder)
+		return fast_decline(call);
+	recorder_sample_begin(recorder);
+	result = fast_invoke(call, mpi_slots[call.index]);
+	recorder_sample_end(recorder, MPI_LAYER);
+	return result;
+}
+
+#define FAST_CALL(abi, timed, name, arity)                                                        \
+	((struct fast_call){ abi, timed, INDEX_##name, arity, (mpi_function *)mpi_general_##name, \
+			     (mpi_function *)sampled_##name,                                      \
+			     (mpi_word[MPI_MAX_ARGUMENTS]){ MPI_ARGUMENTS(arity) } })
+
 #define DEFINE_VARIANT(abi, timed, name, arity, wrapper)                          \
 	static int abi##_##timed##_##name(MPI_PARAMETERS(arity))                  \
 	{                                                                         \
-		return fast_##wrapper((struct fast_call){                         \
-			&abi_##abi, timed, INDEX_##name, arity,                   \
-			(mpi_function *)mpi_general_##name,                       \
-			(mpi_word[MPI_MAX_ARGUMENTS]){ MPI_ARGUMENTS(arity) } }); \
+		return fast_##wrapper(FAST_CALL(&abi_##abi, timed, name, arity)); \
 	}
 
-#define DEFINE_VARIANTS(name, arity, handler, flags, wrapper) \
-	DEFINE_VARIANT(openmpi, 0, name, arity, wrapper)      \
-	DEFINE_VARIANT(openmpi, 1, name, arity, wrapper)      \
-	DEFINE_VARIANT(mpich, 0, name, arity, wrapper)        \
+#define DEFINE_VARIANTS(name, arity, handler, flags, wrapper)                 \
+	RARE int sampled_##name(MPI_PARAMETERS(arity))                        \
+	{                                                                     \
+		return fast_time_sample(FAST_CALL(NULL, false, name, arity)); \
+	}                                                                     \
+	DEFINE_VARIANT(openmpi, 0, name, arity, wrapper)                      \
+	DEFINE_VARIANT(openmpi, 1, name, arity, wrapper)                      \
+	DEFINE_VARIANT(mpich, 0, name, arity, wrapper)                        \
 	DEFINE_VARIANT(mpich, 1, name, arity, wrapper)
 
 MPI_TABLE(MPI_NOTHING, DEFINE_VARIANTS)

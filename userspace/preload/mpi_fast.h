@@ -38,6 +38,9 @@ void mpi_fast_pass(void);
 /* Have every call go to its handler, which looks at who made it. */
 void mpi_fast_withdraw(void);
 
+/* The same while recording is @paused. */
+void mpi_fast_pause(bool paused);
+
 void mpi_fast_start_tracking(void);
 
 /* Whether waits and tests must look at their requests. At the "counts" level they seldom do. */

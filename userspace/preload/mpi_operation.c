@@ -108,7 +108,7 @@ static void operation_post(struct mpi_call *call, struct mpi_operation *operatio
 	mpi_handle request = call_handle_behind(call, call->arity - 1);
 	struct mpi_pending *pending;
 
-	if (!operation_begin(call->recorder, operation, call_last(call), call->start_ns))
+	if (!operation_begin(call->recorder, operation, call_last(call), call->end_ns))
 		return;
 	if (!mpi_request_is_own(mpi_library.abi, request)) {
 		operation_end_at_once(call, operation, request);
@@ -184,7 +184,7 @@ static void request_started(struct mpi_call *call, struct mpi_pending *pending, 
 		pending = moved;
 	}
 	pending->active = false;
-	if (operation_begin(call->recorder, &pending->operation, address, call->start_ns))
+	if (operation_begin(call->recorder, &pending->operation, address, call->end_ns))
 		pending_activate(pending, call->recorder);
 	mpi_pending_set(pending, request);
 }

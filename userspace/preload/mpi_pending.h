@@ -114,9 +114,9 @@ void mpi_share_record(struct recorder *recorder, const struct message *whole,
 void mpi_pending_complete(struct recorder *recorder, struct mpi_pending *pending, mpi_word status,
 			  uint64_t now_ns);
 
-/* Settle the @claimed entries after an MPI_Waitall() that returned @result. */
-void mpi_complete_claimed(struct mpi_pending *claimed, mpi_word requests, mpi_word statuses,
-			  int result);
+/* Settle the @claimed entries after an MPI_Waitall() that returned @result, and return that. */
+int mpi_complete_claimed(struct mpi_pending *claimed, mpi_word requests, mpi_word statuses,
+			 int result);
 
 static inline bool mpi_pending_needs_status(const struct mpi_pending *pending)
 {

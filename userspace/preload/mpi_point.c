@@ -37,10 +37,10 @@ static int transfer_forward(struct mpi_call *call, struct mpi_awaited awaited)
 	return mpi_forward_blocking(call, mpi_awaits_peer(call, awaited));
 }
 
-/* Whether the recorder is in a mode that mpi_fast.c deals with. */
+/* Whether mpi_fast.c could take the next call like this one. */
 static bool call_is_plain(const struct mpi_call *call)
 {
-	return !(recorder_mode(call->recorder) & ~RECORDER_TIMED) &&
+	return mpi_thread_is_plain() && !recorder_paused(call->recorder) &&
 	       !(call->flags & (CALL_PERSISTENT | CALL_LARGE | CALL_REPLACES));
 }
 
@@ -59,6 +59,19 @@ static struct mpi_route *transfer_describe(struct mpi_call *call, const struct t
 	return route;
 }
 
+/* From a route's second message on: a dense flow is too large for a peer that gets only one. */
+static struct flow *route_flow(struct mpi_call *call, struct mpi_route *route,
+			       const struct message *message)
+{
+	bool *used = &route->used[message->key.op == VERNIER__OP__OP_RECV];
+	struct flow *flow = *used ? recorder_flow(call->recorder, &message->key) : NULL;
+
+	*used = true;
+	if (!flow || (flow->timed && !flow->last_ns))
+		return NULL;
+	return flow_make_dense(call->recorder, flow) ? flow : NULL;
+}
+
 static void send_describe(struct mpi_call *call, const struct transfer *transfer,
 			  struct mpi_operation *operation)
 {
@@ -73,7 +86,10 @@ static void send_describe(struct mpi_call *call, const struct transfer *transfer
 	}
 	if (__atomic_load_n(&route->sending_comm, __ATOMIC_RELAXED) == transfer->comm)
 		return;
-	route->sends = recorder_flow(call->recorder, &message->key);
+	route->sends = route_flow(call, route, message);
+	if (!route->sends)
+		return;
+	route->sent = route->sends->dense;
 	__atomic_store_n(&route->sending_comm, transfer->comm, __ATOMIC_RELAXED);
 }
 
@@ -94,8 +110,9 @@ static void receive_describe(struct mpi_call *call, const struct transfer *trans
 	if (!call_is_plain(call) || route->peer == SEGMENT_PEER_ANY ||
 	    __atomic_load_n(&route->receiving_comm, __ATOMIC_RELAXED) == transfer->comm)
 		return;
-	route->receives = recorder_flow(call->recorder, &message->key);
-	__atomic_store_n(&route->receiving_comm, transfer->comm, __ATOMIC_RELAXED);
+	route->receives = route_flow(call, route, message);
+	if (route->receives)
+		__atomic_store_n(&route->receiving_comm, transfer->comm, __ATOMIC_RELAXED);
 }
 
 /* Either direction may be NULL. A call with both is said to wait for its source, if it has one. */

@@ -53,9 +53,12 @@ static ElfW(Xword) object_number(struct loaded_object object, ElfW(Sxword) tag)
 	return 0;
 }
 
-static bool name_is_of_mpi(const char *name)
+/* OpenSHMEM's wrappers are found by weak references just as MPI's are. */
+static bool name_is_probed_for(const char *name)
 {
-	return name_starts_with(name + (*name == 'P'), "MPI");
+	return name_starts_with(name + (*name == 'P'), "MPI") ||
+	       name_starts_with(name + (*name == 'p'), "shmem") ||
+	       name_starts_with(name, "start_pes");
 }
 
 static struct loaded_object object_of(const struct dl_phdr_info *info)
@@ -96,7 +99,7 @@ static void references_clear(const struct dl_phdr_info *info, struct loaded_obje
 		const char *name = names + symbol->st_name;
 
 		if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) != STB_WEAK ||
-		    !name_is_of_mpi(name))
+		    !name_is_probed_for(name))
 			continue;
 		wrapper = loaded_object_find(self, name);
 		if (wrapper && *word == self.base + wrapper->st_value && name_is_absent(name))

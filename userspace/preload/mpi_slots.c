@@ -14,6 +14,7 @@ static struct {
 	bool timed;
 	bool passing;
 	bool withdrawn;
+	bool paused;
 	bool tracking;
 } slots = { .lock = LOCK_INITIALIZER };
 
@@ -26,7 +27,7 @@ static mpi_function *slot_choose(const struct mpi_fast_row *row)
 		return NULL;
 	if (slots.passing)
 		return next;
-	if (!slots.recording || next != mpi_library.next[true][row->index])
+	if (!slots.recording || slots.paused || next != mpi_library.next[true][row->index])
 		return NULL;
 	if (slots.timed ? CLOCK_HAS_CYCLES && !clock_cycle_fraction :
 			  slots.tracking && row->handler == mpi_complete)
@@ -34,10 +35,10 @@ static mpi_function *slot_choose(const struct mpi_fast_row *row)
 	return row->wrappers[mpi_library.abi->mpich][slots.timed];
 }
 
-static void slots_refill(bool *reason)
+static void slots_refill(bool *reason, bool holds)
 {
 	lock_take(&slots.lock);
-	*reason = true;
+	*reason = holds;
 	for (const struct mpi_fast_row *row = mpi_fast_rows; row->handler; row++) {
 		mpi_function *chosen = slot_choose(row);
 
@@ -52,20 +53,25 @@ static void slots_refill(bool *reason)
 void mpi_fast_install(void)
 {
 	slots.timed = process_config()->timing;
-	slots_refill(&slots.recording);
+	slots_refill(&slots.recording, true);
 }
 
 void mpi_fast_pass(void)
 {
-	slots_refill(&slots.passing);
+	slots_refill(&slots.passing, true);
 }
 
 void mpi_fast_withdraw(void)
 {
-	slots_refill(&slots.withdrawn);
+	slots_refill(&slots.withdrawn, true);
+}
+
+void mpi_fast_pause(bool paused)
+{
+	slots_refill(&slots.paused, paused);
 }
 
 void mpi_fast_start_tracking(void)
 {
-	slots_refill(&slots.tracking);
+	slots_refill(&slots.tracking, true);
 }

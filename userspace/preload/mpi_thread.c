@@ -1,36 +1,46 @@
 // SPDX-License-Identifier: MIT
 #include "preload/mpi_thread.h"
 
-#include <pthread.h>
-
+#include "preload/mpi_fast.h"
 #include "preload/mpi_pending.h"
 
-static struct recorder no_recorder = { .mode.idle = 1 };
 static struct mpi_route no_route = { ABI_NO_HANDLE, ABI_NO_HANDLE, ABI_NO_HANDLE,
 				     .rank = INT32_MIN };
-
-__thread struct mpi_local mpi_local = { .recorder = &no_recorder };
-
+static struct mpi_thread no_thread;
+static struct segment_thread no_record = { .countdown = 1 };
 static struct mpi_thread *threads;
-static pthread_key_t leaving;
-static bool hooked;
+
+__thread struct mpi_local mpi_local = { .shortcut = &no_thread, .record = &no_record };
 
 /* The recorder passes to another thread when this one ends, and a forked child has none. */
-static void local_forget(void *unused)
+static void local_update(void)
 {
-	mpi_local.recorder = &no_recorder;
-	mpi_local.thread = NULL;
+	const struct recorder *recorder = mpi_local.recorder;
+	bool plain;
+
+	if (recorder != recorder_self) {
+		recorder = mpi_local.recorder = NULL;
+		mpi_local.thread = NULL;
+	}
+	plain = recorder && !recorder->pattern && !recorder->mode.filtered;
+	mpi_local.shortcut = plain ? mpi_local.thread : &no_thread;
+	mpi_local.record = recorder ? recorder->thread : &no_record;
 }
 
-static void local_forked(void)
+static void tables_init(struct mpi_thread *thread)
 {
-	local_forget(NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(thread->routes); i++)
+		thread->routes[i] = &no_route;
+	for (size_t i = 0; i < ARRAY_SIZE(thread->pending); i++)
+		thread->pending[i] = &mpi_pending_end;
 }
 
 void mpi_threads_init(void)
 {
-	hooked = !pthread_key_create(&leaving, local_forget) &&
-		 !pthread_atfork(NULL, NULL, local_forked);
+	static const struct recorder_listener listener = { local_update, mpi_fast_pause };
+
+	tables_init(&no_thread);
+	recorder_listen(&listener);
 }
 
 struct mpi_thread *mpi_threads_first(void)
@@ -40,10 +50,7 @@ struct mpi_thread *mpi_threads_first(void)
 
 static void thread_init(struct mpi_thread *thread)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(thread->routes); i++)
-		thread->routes[i] = &no_route;
-	for (size_t i = 0; i < ARRAY_SIZE(thread->pending); i++)
-		thread->pending[i] = &mpi_pending_end;
+	tables_init(thread);
 	while (!__atomic_compare_exchange_n(&threads, &thread->next, thread, false,
 					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
 		continue;
@@ -56,15 +63,16 @@ bool mpi_thread_ready(void)
 
 	if (likely(mpi_local.recorder == recorder_self))
 		return true;
-	recorder = hooked ? recorder_ready() : NULL;
+	recorder = recorder_ready();
 	thread = recorder ? recorder_front(recorder, MPI_LAYER, sizeof(*thread)) : NULL;
-	if (!thread || pthread_setspecific(leaving, thread))
+	if (!thread)
 		return false;
 	if (!thread->routes[0])
 		thread_init(thread);
 	recorder->thread->request_bytes = mpi_library.abi->handle_bytes;
 	mpi_local.recorder = recorder;
 	mpi_local.thread = thread;
+	local_update();
 	return true;
 }
 
@@ -102,6 +110,8 @@ static struct mpi_route *route_new(struct mpi_thread *thread)
 	struct mpi_route *route = calloc(1, sizeof(*route));
 
 	if (route) {
+		route->record = mpi_local.record;
+		route->thread = thread;
 		route->next = thread->all_routes;
 		__atomic_store_n(&thread->all_routes, route, __ATOMIC_RELEASE);
 	}
@@ -123,6 +133,7 @@ struct mpi_route *mpi_route_find(struct mpi_thread *thread, mpi_handle comm, int
 		return NULL;
 	route_clear(route);
 	route->rank = rank;
+	route->used[0] = route->used[1] = false;
 	route->datatype = ABI_NO_HANDLE;
 	route->awaited = mpi_awaited_rank(group, rank);
 	route->peer = rank == mpi_library.abi->any_source ? SEGMENT_PEER_ANY :

@@ -28,8 +28,13 @@ struct mpi_route {
 	uint32_t datatype_bytes;
 	mpi_handle datatype; /* a predefined one that was sent, or ABI_NO_HANDLE */
 	struct mpi_awaited awaited;
-	struct flow *sends; /* outside every pattern */
+	struct flow *sends; /* outside every pattern, and dense */
 	struct flow *receives;
+	struct segment_dense *sent; /* that of "sends" */
+	struct segment_thread *record; /* its owner's, nearer than through mpi_local */
+	struct mpi_thread *thread;
+	mpi_word request; /* of the MPI_Irecv() in progress: cheaper than a saved register */
+	bool used[2]; /* by a plain send, and by a plain receive */
 
 	uint32_t peer; /* SEGMENT_PEER_ANY and SEGMENT_PEER_NONE too */
 	const struct mpi_group *group;
@@ -49,7 +54,14 @@ struct mpi_thread {
 };
 
 struct mpi_local {
-	struct recorder *recorder; /* an idle one while there is no "thread" */
+	/*
+	 * For mpi_fast.c, which looks at no mode. Where it is not to record, as in a pattern, the
+	 * shortcut is to tables in which it finds nothing.
+	 */
+	struct mpi_thread *shortcut;
+	struct segment_thread *record; /* the recorder's; without one, a spare that is always due */
+
+	struct recorder *recorder; /* both NULL until mpi_thread_ready() */
 	struct mpi_thread *thread;
 	uintptr_t caller_start; /* the program's code that called last */
 	uintptr_t caller_bytes;
@@ -63,6 +75,12 @@ void mpi_threads_init(void);
 
 /* Fill in the recorder and the thread of mpi_local. Returns whether this thread can record. */
 bool mpi_thread_ready(void);
+
+/* Whether what the thread sends now could be recorded by mpi_fast.c. */
+static inline bool mpi_thread_is_plain(void)
+{
+	return mpi_local.shortcut == mpi_local.thread;
+}
 
 /* Follow "next" for the others. */
 struct mpi_thread *mpi_threads_first(void);

@@ -64,11 +64,25 @@ static int cell_add(struct answer *answer, const struct segment_cell *cell)
 	return 0;
 }
 
+static int dense_cells_add(struct answer *answer, const struct segment_dense *dense)
+{
+	int status = 0;
+
+	for (uint32_t i = 0; !status && i < segment_dense_cell_count(dense); i++) {
+		struct segment_cell cell = segment_dense_cell(dense, i);
+
+		status = cell_add(answer, &cell);
+	}
+	return status;
+}
+
 static int record_add(struct answer *answer, const struct segment_walk *walk)
 {
 	switch (walk->type) {
 	case SEGMENT_CELL:
 		return cell_add(answer, walk->record);
+	case SEGMENT_DENSE:
+		return dense_cells_add(answer, walk->record);
 	case SEGMENT_PATTERN:
 		selection_note_pattern(&answer->selection, walk->reference);
 		return 0;

@@ -19,11 +19,30 @@ static struct {
 	bool exhausted; /* so that a thread without a recorder does not lock for each message */
 	bool key_made;
 	pthread_key_t key;
+	const struct recorder_listener *listener;
 } recorders = { .lock = LOCK_INITIALIZER };
+
+static void listener_tell(void)
+{
+	const struct recorder_listener *listener =
+		__atomic_load_n(&recorders.listener, __ATOMIC_ACQUIRE);
+
+	if (listener)
+		listener->thread_changed();
+}
+
+void recorder_listen(const struct recorder_listener *listener)
+{
+	lock_take(&recorders.lock);
+	__atomic_store_n(&recorders.listener, listener, __ATOMIC_RELEASE);
+	listener->pause_changed(recorders.paused);
+	lock_release(&recorders.lock);
+}
 
 void recorder_forget(void)
 {
 	recorder_self = &idle;
+	listener_tell();
 }
 
 void recorder_set_pattern(struct recorder *recorder, struct pattern *pattern)
@@ -32,6 +51,7 @@ void recorder_set_pattern(struct recorder *recorder, struct pattern *pattern)
 	__atomic_store_n(&recorder->mode.in_pattern, pattern != NULL, __ATOMIC_RELAXED);
 	__atomic_store_n(&recorder->mode.timed,
 			 pattern ? pattern->timing : process_config()->timing, __ATOMIC_RELAXED);
+	listener_tell();
 }
 
 static void recorder_release(void *argument)
@@ -44,7 +64,7 @@ static void recorder_release(void *argument)
 		pattern_end();
 	recorder_pace(&state->recorder);
 	state->recorder.thread->call.id = 0;
-	recorder_self = &idle;
+	recorder_forget();
 	lock_take(&recorders.lock);
 	state->taken = false;
 	__atomic_store_n(&recorders.exhausted, false, __ATOMIC_RELAXED);
@@ -146,5 +166,7 @@ void recorder_pause_all(bool paused)
 	recorders.paused = paused;
 	for (struct recorder_state *state = recorders.first; state; state = state->next)
 		__atomic_store_n(&state->recorder.mode.idle, paused, __ATOMIC_RELAXED);
+	if (recorders.listener)
+		recorders.listener->pause_changed(paused);
 	lock_release(&recorders.lock);
 }

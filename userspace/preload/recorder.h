@@ -20,6 +20,9 @@
 
 #define RECORDER_SLOTS 64
 
+/* Hides what @value is, where GCC would spend instructions on saving a computation. */
+#define OPAQUE(value) __asm__("" : "+r"(value))
+
 /* Each is a byte of its own, as another thread may pause this one. */
 union recorder_mode {
 	struct {
@@ -45,6 +48,7 @@ struct flow {
 	bool timed;
 	const struct buckets *size_buckets;
 	uint64_t last_ns;
+	struct segment_dense *dense; /* see flow_make_dense() */
 	struct tally tallies[]; /* by enum segment_histogram: sizes; if timed, durations and gaps */
 };
 
@@ -67,11 +71,15 @@ static inline uint32_t recorder_mode(const struct recorder *recorder)
 	return __atomic_load_n(&recorder->mode.word, __ATOMIC_RELAXED);
 }
 
-/* One instruction less, as the load is not atomic: it is enough that each call makes it anew. */
-static inline bool recorder_is_in(const struct recorder *recorder, uint32_t mode)
-{
-	return recorder->mode.word == mode;
-}
+/* For a front end that would rather be told than look at the mode in every call. */
+struct recorder_listener {
+	/* In a thread whose open pattern has changed, or which has lost its recorder. */
+	void (*thread_changed)(void);
+	void (*pause_changed)(bool paused);
+};
+
+/* There is room for one. It is told at once whether recording is paused. */
+void recorder_listen(const struct recorder_listener *listener);
 
 /*
  * This thread's recorder, made if need be, also while it is paused. NULL where the process is
@@ -93,6 +101,12 @@ void recorder_visit_fronts(Vernier__Layer layer, void (*visit)(void *front, void
 
 /* The flow of @key, whose pattern is 0, outside every pattern. Never NULL. A hash lookup. */
 struct flow *recorder_flow(struct recorder *recorder, const struct segment_key *key);
+
+/*
+ * Give a busy flow, from recorder_flow(), its "dense" for dense_add(). Returns false where the
+ * buckets are not the default ones, or such flows have had their share of the segment.
+ */
+bool flow_make_dense(struct recorder *recorder, struct flow *flow);
 
 /* A message, or one peer's share of a collective. */
 struct message {
@@ -138,48 +152,53 @@ void recorder_sample_begin(struct recorder *recorder);
 void recorder_sample_end(struct recorder *recorder, Vernier__Layer layer);
 
 /* Default bucket n > 0 is slot n - 1. Zero is the last slot, as is a time that ran backwards. */
-static inline uint32_t tally_slot(uint64_t value)
+static inline size_t tally_slot(uint64_t value)
 {
-	return 63 ^ (uint32_t)__builtin_clzll(2 * value - 1);
-}
+	size_t slot = 2 * value - 1;
 
-/* Returns false, having done nothing, for the first value of a bucket. */
-static inline bool flow_try_add(struct recorder *recorder, struct flow *flow,
-				enum segment_histogram histogram, uint64_t value)
-{
-	uint32_t reference = flow->tallies[histogram].cells[tally_slot(value)];
-	struct segment_cell *cell = (struct segment_cell *)(recorder->base + reference);
-
-	if (unlikely(!reference))
-		return false;
-	cell->total.count++;
-	cell->total.sum += value;
-	return true;
+#ifdef __x86_64__
+	/* GCC widens the result of the builtin with one more instruction. */
+	__asm__("bsr %0, %0" : "+r"(slot) : : "cc");
+	return slot;
+#else
+	return 63 ^ (size_t)__builtin_clzll(slot);
+#endif
 }
 
 static inline void flow_add(struct recorder *recorder, struct flow *flow,
 			    enum segment_histogram histogram, uint64_t value)
 {
-	if (unlikely(!flow_try_add(recorder, flow, histogram, value)))
+	uint32_t reference = flow->tallies[histogram].cells[tally_slot(value)];
+	struct segment_cell *cell = (struct segment_cell *)(recorder->base + reference);
+
+	if (unlikely(!reference)) {
 		flow_add_slowly(recorder, flow, histogram, value);
+		return;
+	}
+	cell->total.count++;
+	cell->total.sum += value;
 }
 
-/* Add to the thread's totals. Returns whether recorder_pace() is due. */
-static inline bool recorder_add_sent(struct recorder *recorder, Vernier__Layer layer,
-				     uint64_t bytes)
+/* The same without a branch. */
+static inline void dense_add(struct segment_dense *dense, enum segment_histogram histogram,
+			     uint64_t value)
 {
-	struct bucket *sent = &recorder->thread->sent[layer];
+	size_t slot = tally_slot(value);
 
-	sent->sum += bytes;
-	return ++sent->count >= recorder->pace_messages[layer];
+	dense->histograms[histogram].counts[slot]++;
+	OPAQUE(slot);
+	dense->histograms[histogram].sums[slot] += value;
 }
 
 /* An outbound message of @layer. */
 static inline void flow_send(struct recorder *recorder, struct flow *flow, Vernier__Layer layer,
 			     uint64_t bytes)
 {
+	struct bucket *sent = &recorder->thread->sent[layer];
+
+	sent->sum += bytes;
 	flow_add(recorder, flow, SEGMENT_SIZES, bytes);
-	if (unlikely(recorder_add_sent(recorder, layer, bytes)))
+	if (unlikely(++sent->count >= recorder->pace_messages[layer]))
 		recorder_pace(recorder);
 }
 
@@ -188,37 +207,25 @@ static inline void flow_receive(struct recorder *recorder, struct flow *flow, ui
 	flow_add(recorder, flow, SEGMENT_SIZES, bytes);
 }
 
-/* The gap since the message before began. The flow must be timed. */
-static inline void flow_gap(struct recorder *recorder, struct flow *flow, uint64_t start_ns)
+/* The duration of a message, and the gap since the one before began. The flow must be timed. */
+static inline void flow_time(struct recorder *recorder, struct flow *flow, uint64_t start_ns,
+			     uint64_t end_ns)
 {
 	uint64_t last_ns = flow->last_ns;
 
 	flow->last_ns = start_ns;
-	/* The first message has no gap, and finds no bucket either. */
-	if (unlikely(!flow_try_add(recorder, flow, SEGMENT_GAPS, start_ns - last_ns)) && last_ns)
-		flow_add_slowly(recorder, flow, SEGMENT_GAPS, start_ns - last_ns);
-}
-
-/* That, and the duration. */
-static inline void flow_time(struct recorder *recorder, struct flow *flow, uint64_t start_ns,
-			     uint64_t end_ns)
-{
 	flow_add(recorder, flow, SEGMENT_DURATIONS, end_ns - start_ns);
-	flow_gap(recorder, flow, start_ns);
-}
-
-static inline struct segment_post *recorder_next_post(struct recorder *recorder)
-{
-	struct segment_thread *thread = recorder->thread;
-
-	return &thread->posts[thread->post_count++ % SEGMENT_POSTS];
+	if (likely(last_ns))
+		flow_add(recorder, flow, SEGMENT_GAPS, start_ns - last_ns);
 }
 
 /* Note a non-blocking call for a later wait; see struct segment_post. */
 static inline void recorder_post(struct recorder *recorder, const void *request, uint32_t rank,
 				 uint32_t communicator)
 {
-	*recorder_next_post(recorder) =
+	struct segment_thread *thread = recorder->thread;
+
+	thread->posts[thread->post_count++ % SEGMENT_POSTS] =
 		(struct segment_post){ (uintptr_t)request, rank, communicator };
 }
 

@@ -123,6 +123,7 @@ enum segment_type {
 	SEGMENT_PAUSE,
 	SEGMENT_TEXT,
 	SEGMENT_QUEUE_PAIR_SHARE,
+	SEGMENT_DENSE,
 };
 
 struct segment_record {
@@ -171,7 +172,7 @@ struct segment_thread {
 	struct bucket spilled[SEGMENT_LAYERS][SEGMENT_OPS][2];
 	struct segment_post posts[SEGMENT_POSTS];
 	uint32_t request_bytes; /* the size of a request in such an array */
-	uint32_t padding;
+	int32_t sends_to_pace; /* of use to the writer alone */
 };
 
 /* Lags behind the thread's totals: the rest belongs to the time of reading, or of the end. */
@@ -230,6 +231,44 @@ struct segment_cell {
 	uint16_t bucket;
 	struct bucket total; /* changes */
 };
+
+#define SEGMENT_DENSE_SLOTS 64
+
+/*
+ * Every default bucket of a busy flow, on top of its cells, so that adding to one needs no
+ * look-up. Bucket n > 0 is slot n - 1, and bucket 0 the last.
+ */
+struct segment_dense {
+	struct segment_record record;
+	uint32_t owner;
+	uint32_t padding;
+	struct segment_dense_histogram {
+		uint64_t counts[SEGMENT_DENSE_SLOTS]; /* both change */
+		uint64_t sums[SEGMENT_DENSE_SLOTS];
+	} histograms[]; /* sizes; if timed, durations and gaps */
+};
+
+static inline uint32_t segment_dense_cell_count(const struct segment_dense *dense)
+{
+	size_t histograms = (dense->record.bytes - sizeof(*dense)) / sizeof(dense->histograms[0]);
+
+	return SEGMENT_DENSE_SLOTS * (histograms > SEGMENT_GAPS ? SEGMENT_GAPS + 1 : histograms);
+}
+
+static inline struct segment_cell segment_dense_cell(const struct segment_dense *dense,
+						     uint32_t index)
+{
+	uint32_t histogram = index / SEGMENT_DENSE_SLOTS, slot = index % SEGMENT_DENSE_SLOTS;
+	const struct segment_dense_histogram *slots = &dense->histograms[histogram];
+
+	return (struct segment_cell){
+		.owner = dense->owner,
+		.histogram = histogram,
+		.bucket = (slot + 1) % SEGMENT_DENSE_SLOTS,
+		.total = { __atomic_load_n(&slots->counts[slot], __ATOMIC_RELAXED),
+			   __atomic_load_n(&slots->sums[slot], __ATOMIC_RELAXED) },
+	};
+}
 
 /*
  * Function names, each ending in a NUL. A Series or Step spells one in lower case and

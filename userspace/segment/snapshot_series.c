@@ -168,6 +168,17 @@ static void cell_collect(struct reader *reader, struct series_table *table,
 	reader_push(reader, &table->cells, cell);
 }
 
+static void dense_collect(struct reader *reader, struct series_table *table,
+			  const struct segment_dense *dense)
+{
+	for (uint32_t i = 0; i < segment_dense_cell_count(dense) && !reader->failed; i++) {
+		struct segment_cell cell = segment_dense_cell(dense, i);
+
+		if (cell.total.count)
+			cell_collect(reader, table, &cell);
+	}
+}
+
 static uint64_t cell_place(const struct cell *cell)
 {
 	return (uint64_t)cell->owner << 32 | (uint32_t)cell->histogram << 16 | cell->bucket;
@@ -320,6 +331,8 @@ void series_build(struct reader *reader)
 	vector_for_each(entry, &reader->entries[SEGMENT_CELL])
 		if (!reader->failed)
 			cell_collect(reader, &table, entry->record);
+	vector_for_each(entry, &reader->entries[SEGMENT_DENSE])
+		dense_collect(reader, &table, entry->record);
 	cells_merge(reader, &table);
 	if (!reader->failed)
 		histograms_build(reader, &table);
