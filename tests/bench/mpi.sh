@@ -10,6 +10,7 @@ set -euo pipefail
 : "${SHORT:=20000}" "${LONG:=120000}" "${TIMED:=2000000}" "${ROUNDS:=5}"
 loop=build/bench/mpi_loop
 export OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=0 OMPI_MCA_ess_singleton_isolated=1
+export VERNIER_OUTPUT=$work HWLOC_COMPONENTS=-x86,$HWLOC_COMPONENTS
 
 # under MONITOR COMMAND...
 under() {

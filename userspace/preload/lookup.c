@@ -163,8 +163,7 @@ static void *wrapper_find(const char *name)
 
 static bool name_is_for_profilers(const char *name)
 {
-	return name_starts_with(name, "PMPI") || name_starts_with(name, "pmpi") ||
-	       name_starts_with(name, "pshmem");
+	return name_starts_with(name, "pshmem");
 }
 
 /* What to give a program that asked a handle for @name, which the linker says is @address. */

@@ -5,8 +5,8 @@
  * The library also stands in for dlsym() and dlvsym(). They answer as libc's do, except:
  *
  * - Asked on a library's handle for the very function that lookup_next() gives for that name,
- *   they return the wrapper. Never for a profiling name (PMPI_, pshmem_): whoever asks for one
- *   may itself be called by the wrapper.
+ *   they return the wrapper. Never for a pshmem_ name: whoever asks for one may itself be called by
+ *   the wrapper. The PMPI_ wrappers know when that is so.
  * - A wrapper with nothing behind it is not found, so a program that looks for MPI finds none.
  */
 #ifndef PRELOAD_LOOKUP_H

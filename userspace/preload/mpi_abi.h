@@ -18,7 +18,6 @@ _Static_assert(sizeof(mpi_word) == sizeof(int64_t), "an MPI_Count must fit a wor
 typedef intptr_t mpi_handle;
 
 #define ABI_NO_HANDLE 1 /* neither an aligned pointer nor a valid int handle */
-#define ABI_UNDEFINED (-32766)
 #define ABI_MAX_NAME_BYTES 128
 
 /* Combiners are in this order in both, after a first value that differs. */
