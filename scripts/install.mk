@@ -14,8 +14,8 @@ DEPMOD ?= $(or $(shell command -v depmod),/sbin/depmod)
 
 # The programs look here whatever the prefix.
 SITE_CONFIG := /etc/vernier/vernier.conf
-# The module's interface; include/vernier/bpf_*.h is private to the programs.
-PUBLIC_HEADERS := $(filter-out include/vernier/bpf_%,$(wildcard include/vernier/*.h))
+# The module's interface; the other headers there are private to the programs.
+PUBLIC_HEADERS := $(addprefix include/vernier/,event.h module.h ring.h)
 MAN_PAGES := $(filter-out %/vernierctl.1,$(wildcard Documentation/*.[1-8]))
 PKG_CONFIG_TARGET = $(LIBDIR)/pkgconfig/vernier.pc
 MODULE_TARGET = /lib/modules/$(KERNEL_RELEASE)/extra/vernier.ko

@@ -6,8 +6,11 @@ source tests/tap.sh
 source tests/mpi/lib.sh
 
 tree=$work/tree prefix="$work/home/a prefix"
-mkdir -p "$tree" "$work"/{home,tools,packages,headers}
-cp -r Makefile Documentation bpf include kmod packaging scripts tests userspace "$tree"
+mkdir -p "$tree/build" "$work"/{home,tools,packages}
+cp -a Makefile Documentation bpf include kmod packaging scripts tests userspace "$tree"
+# To save time the parts' objects are reused, but for a few. Each has a list of the headers it read.
+cp -a --parents build/generated/core build/{obj,pic}/{build,userspace} "$tree"
+rm -r "$tree"/build/obj/userspace/{daemon,ctl/main.o} "$tree/build/pic/userspace/files/files.o"
 cp "$(mpi_program mpich ring)" "$work"
 
 for tool in sh cc as ld ar make pkg-config protoc-c protoc-gen-c install sed find mkdir rm printf uname cut; do
@@ -16,10 +19,6 @@ done
 for package in libprotobuf-c libzstd inih json-c libelf zlib; do
 	cp "$(pkg-config --variable pcfiledir $package)/$package.pc" "$work/packages"
 done
-for header in bpf/{bpf,libbpf}.h linux/{bpf,netlink}.h netlink/netlink.h systemd/sd-daemon.h \
-	infiniband/verbs.h rdma/ib_user_verbs.h elfutils/libdw.h mpi.h shmem.h; do
-	echo '#error hidden' | install -D -m 644 /dev/stdin "$work/headers/$header"
-done
 
 as_user=(env -i "PATH=$work/tools" "HOME=$work/home" "TMPDIR=$TMPDIR" "VERNIER_SEGMENTS=$VERNIER_SEGMENTS"
 	"PKG_CONFIG_LIBDIR=$work/packages" UCX_TLS=self)
@@ -27,16 +26,16 @@ if [ "$(id -u)" = 0 ]; then
 	chown -R nobody "$work"
 	as_user=(setpriv --reuid nobody --regid nogroup --clear-groups "${as_user[@]}")
 fi
-# Without optimising, for the test's time.
-user_make() {
-	"${as_user[@]}" make -s -j "$(nproc)" -C "$tree" PREFIX="$prefix" CFLAGS=-pipe \
-		PIC_CFLAGS='-fPIC -fvisibility=hidden -ffunction-sections -fdata-sections' \
-		CPPFLAGS="-I$work/headers" "$@"
-}
+user_make() { "${as_user[@]}" make -s -j "$(nproc)" -C "$tree" PREFIX="$prefix" "$@"; }
 files() { find "$work/home" ! -type d -printf '%P\n' | sed 's|^[^/]*/||' | sort | xargs; }
 needed() { readelf -d "$@" | sed -n 's/.*NEEDED.*\[\(.*\)\.so.*/\1/p' | grep -v '^ld-' | sort -u | xargs; }
 
 check_equal "install-library, without a complaint" "" "$(user_make install-library 2>&1 | grep -v '^  [A-Z]')"
+check "nothing of the daemon's was built" test ! -e "$tree/build/bpf" -a ! -e "$tree/build/obj/userspace/daemon"
+headers=$(find "$tree/build" -name '*.d' -exec cat {} + | tr ' ' '\n' | grep -E '^/.*\.h$|\.skel\.h$' | sort -u)
+check_match "its headers are known" /stdio.h "$headers"
+check_equal "and none is of BPF, netlink, systemd, verbs or MPI" "" \
+	"$(grep -E 'bpf|skel|netlink|libnl|systemd|infiniband|rdma|libdw|/mpi|shmem' <<<"$headers")"
 check_equal "installs these" "bin/vernierctl include/vernier.f90 include/vernier.h lib/libvernier-files.so \
 lib/libvernier.so lib/pkgconfig/vernier.pc share/man/man1/vernierctl.1" "$(files)"
 check_equal "the library needs only libc" libc "$(needed "$prefix/lib/libvernier.so")"

@@ -6,6 +6,8 @@
 
 #include "ctl/text.h"
 
+#define OPTION_MIN_WIDTH 16
+
 void command_message(const char *format, ...)
 {
 	char line[1024];
@@ -20,13 +22,24 @@ void command_message(const char *format, ...)
 	fputc('\n', stderr);
 }
 
-static void option_describe(const struct command_option *option, FILE *stream)
+static int options_width(const struct command *command)
+{
+	size_t width = OPTION_MIN_WIDTH;
+
+	for (size_t i = 0; i < OPTIONS_MAX && command->options[i]; i++)
+		width = max_u64(width, strlen("-- ") + strlen(command->options[i]->name) +
+					       strlen(command->options[i]->value ?: ""));
+	return (int)width;
+}
+
+static void option_describe(const struct command_option *option, int width, FILE *stream)
 {
 	char letter[] = { '-', option->letter, ',', '\0' };
 	char spelling[64];
 
 	snprintf(spelling, sizeof(spelling), "--%s %s", option->name, option->value ?: "");
-	fprintf(stream, "  %-3s %-16s %s\n", option->letter ? letter : "", spelling, option->help);
+	fprintf(stream, "  %-3s %-*s %s\n", option->letter ? letter : "", width, spelling,
+		option->help);
 }
 
 void command_help(const struct command *command, FILE *stream)
@@ -38,8 +51,8 @@ void command_help(const struct command *command, FILE *stream)
 		fprintf(stream, "%s\n", command->description);
 	fputs("Options:\n", stream);
 	for (size_t i = 0; i < OPTIONS_MAX && command->options[i]; i++)
-		option_describe(command->options[i], stream);
-	option_describe(&option_help, stream);
+		option_describe(command->options[i], options_width(command), stream);
+	option_describe(&option_help, options_width(command), stream);
 	fputs("\nExample:\n", stream);
 	for (const char *line = command->example; *line;) {
 		size_t length = strcspn(line, "\n");
