@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# verbs.sh [NEAR FAR ROUNDS]: the instructions that libvernier adds to each verbs request or poll,
-# by callgrind at two loop lengths. Without arguments it runs on the mock provider.
+# verbs.sh [NEAR FAR ROUNDS [NAME...]]: the instructions that libvernier adds to each verbs request
+# or poll, by callgrind at two loop lengths. Without arguments it runs on the mock provider.
 # Fails if a plain post of either family costs more than LIMIT at the counts level.
 set -euo pipefail
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * verbs_post NEAR FAR ROUNDS: ways to post and poll, for callgrind. Each runs for ROUNDS rounds
- * and then for twice as many, and each run leaves a dump named "NAME MESSAGES".
+ * verbs_post NEAR FAR ROUNDS [NAME...]: ways to post and poll, for callgrind. Each runs for ROUNDS
+ * rounds and then for twice as many, and each run leaves a dump named "NAME MESSAGES".
  */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 #include <valgrind/callgrind.h>
 
@@ -173,14 +174,20 @@ static void way_run(const struct way *way, struct ibv_context **contexts, long r
 
 int main(int count, char **arguments)
 {
-	long rounds = count == 4 ? strtol(arguments[3], NULL, 10) : 0;
+	long rounds = count >= 4 ? strtol(arguments[3], NULL, 10) : 0;
 	struct ibv_context *contexts[2];
 
 	if (rounds <= 0)
-		errx(2, "usage: verbs_post NEAR FAR ROUNDS");
+		errx(2, "usage: verbs_post NEAR FAR ROUNDS [NAME...]");
 	for (int i = 0; i < 2; i++)
 		contexts[i] = verbs_link_device_open(arguments[1 + i]);
-	for (size_t i = 0; i < ARRAY_SIZE(ways); i++)
-		way_run(&ways[i], contexts, rounds);
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+		bool wanted = count == 4;
+
+		for (int name = 4; name < count; name++)
+			wanted |= !strcmp(arguments[name], ways[i].name);
+		if (wanted)
+			way_run(&ways[i], contexts, rounds);
+	}
 	return 0;
 }

@@ -44,7 +44,7 @@ int main(int count, char **steps)
 			handle = dlopen(steps[i] + 1, RTLD_LAZY);
 			if (!handle)
 				errx(1, "%s", dlerror());
-		} else if (!strcmp(steps[i], "-")) {
+		} else if (!strcmp(steps[i], "-") && handle) {
 			dlclose(handle);
 		} else if (!strcmp(steps[i], "default")) {
 			handle = RTLD_DEFAULT;

@@ -7,12 +7,13 @@ int MPI_Send(void);
 void *neighbour_lookup(void *handle, const char *name);
 
 /* It has nothing to give while it looks, so an allocation inside dlsym() would never end. */
-void *malloc(size_t bytes)
+void *malloc(size_t size)
 {
 	static void *(*next)(size_t);
 
-	next = next ?: dlsym(RTLD_NEXT, "malloc");
-	return next(bytes);
+	if (!next)
+		next = dlsym(RTLD_NEXT, "malloc");
+	return next(size);
 }
 
 int MPI_Send(void)

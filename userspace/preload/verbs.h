@@ -96,11 +96,11 @@ struct verbs_qp {
 	uint32_t reference; /* 0 where there was no room: the record is then the spare */
 	struct segment_queue_pair *record;
 	struct segment_queue_pair spare;
-	struct segment_peer far_end;
 	uint64_t functions[VERBS_QP_SLOTS]; /* the provider's, if it is extended */
 	struct verbs_lane *lanes;
 	uint32_t lane_count;
 	struct verbs_qp *next, **link; /* in its context, or among the free */
+	struct segment_peer far_end;
 };
 
 static inline uint64_t verbs_qp_key(const struct verbs_context *context, uint32_t number)

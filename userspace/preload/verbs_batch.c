@@ -193,18 +193,6 @@ static __attribute__((noinline)) int batch_finish_slowly(struct verbs_lane *lane
 	return status;
 }
 
-static inline bool request_count_quickly(struct verbs_lane *lane, struct recorder *recorder,
-					 union verbs_size size)
-{
-	uint32_t op = size.op & ~VERBS_OP_MORE;
-	struct flow *flow = lane->op_flows[op];
-
-	if (unlikely(!verbs_flow_has_cell(flow, size.bytes)))
-		return false;
-	verbs_lane_count(lane, recorder, flow, size.bytes);
-	return true;
-}
-
 /* For several requests that the provider has taken, where the recorder's mode is 0. */
 static __attribute__((noinline)) int batch_finish_many(struct verbs_lane *lane,
 						       struct recorder *recorder)
@@ -215,10 +203,14 @@ static __attribute__((noinline)) int batch_finish_many(struct verbs_lane *lane,
 		return batch_finish_slowly(lane, 0);
 	end = request + lane->staged.count;
 	end->size = lane->open.size;
-	for (; request <= end; request++)
-		if (unlikely(!request_count_quickly(lane, recorder, request->size)) &&
-		    request->size.op & ~VERBS_OP_MORE)
+	do {
+		struct flow *flow = lane->staged_flows[request->size.op];
+
+		if (likely(verbs_flow_has_cell(flow, request->size.bytes)))
+			verbs_lane_count(lane, recorder, flow, request->size.bytes);
+		else
 			verbs_lane_record(lane, request, 0);
+	} while (++request <= end);
 	lane->open.size.op = 0;
 	lane->staged.count = 0;
 	return 0;

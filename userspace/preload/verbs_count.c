@@ -65,6 +65,7 @@ static __attribute__((noinline)) struct flow *request_find_flow(struct verbs_lan
 	if (!lane->quick)
 		return flow;
 	lane->op_flows[key.op] = flow;
+	lane->staged_flows[key.op] = lane->staged_flows[key.op | VERBS_OP_MORE] = flow;
 	for (size_t opcode = 0; opcode < ARRAY_SIZE(lane->opcode_flows); opcode++)
 		if (verbs_ops[opcode] == key.op)
 			lane->opcode_flows[opcode] = flow;
@@ -121,7 +122,8 @@ static inline void request_record(struct verbs_lane *lane, const struct verbs_re
 void verbs_lane_record(struct verbs_lane *lane, const struct verbs_request *request,
 		       uint64_t start_ns)
 {
-	request_record(lane, request, start_ns);
+	if (request_op(request))
+		request_record(lane, request, start_ns);
 }
 
 static bool request_completes(const struct verbs_lane *lane, const struct verbs_request *request)

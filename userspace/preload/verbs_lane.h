@@ -54,8 +54,9 @@ struct verbs_lane {
 	int (*complete)(struct verbs_qp_head *qp); /* the provider's, unless the lane is timed */
 	struct verbs_request open; /* the newest of ibv_wr_* */
 	struct verbs_request single; /* in ibv_post_send(): cheaper than saving registers */
-	/* Only a quick lane has flows here. Else the first holds verbs_no_flow, the second NULL. */
-	struct flow *op_flows[2 * VERBS_OP_MORE];
+	/* Only a quick lane has flows here. The first two hold verbs_no_flow for none. */
+	struct flow *op_flows[2 * VERBS_OP_MORE]; /* none for an op with VERBS_OP_MORE */
+	struct flow *staged_flows[2 * VERBS_OP_MORE]; /* the same with it as without */
 	struct flow *opcode_flows[VERBS_WR_FETCH_ADD + 1];
 	uint64_t functions[VERBS_QP_SLOTS];
 	VECTOR(struct verbs_request) staged;

@@ -87,7 +87,7 @@ static bool match_better(const struct match *match, const struct match *best)
 {
 	if (!match->poster || !best->poster)
 		return match->poster;
-	if (match->distance != best->distance || !match->flight)
+	if (match->distance != best->distance || !match->flight || !best->flight)
 		return match->distance < best->distance;
 	return match->flight->start_ns < best->flight->start_ns;
 }

@@ -44,7 +44,8 @@ static void receive_count_unplaced(const struct verbs_wc *completion)
 						      .start_ns = recorder_time(recorder) });
 }
 
-static void receive_count(struct verbs_lane *lane, const struct verbs_wc *completion)
+static __attribute__((noinline)) void receive_count_slowly(struct verbs_lane *lane,
+							   const struct verbs_wc *completion)
 {
 	struct verbs_request receive;
 
@@ -57,6 +58,19 @@ static void receive_count(struct verbs_lane *lane, const struct verbs_wc *comple
 				    completion->source_qp_number);
 	}
 	verbs_lane_record(lane, &receive, recorder_time(lane->recorder));
+}
+
+static inline void receive_count(struct verbs_lane *lane, const struct verbs_wc *completion)
+{
+	struct flow *flow = lane->flows[VERNIER__OP__OP_RECV];
+
+	if (unlikely(!flow || recorder_mode(lane->recorder))) {
+		receive_count_slowly(lane, completion);
+		return;
+	}
+	lane->totals->count++;
+	lane->totals->sum += completion->byte_len;
+	flow_receive(lane->recorder, flow, completion->byte_len);
 }
 
 static inline void success_count(struct verbs_lane *lane, const struct verbs_wc *completion)
@@ -95,7 +109,7 @@ static __attribute__((noinline)) void completion_count_slowly(uint64_t context,
 		receive_count_unplaced(completion);
 }
 
-static inline void completion_count(uint64_t context, const struct verbs_wc *completion)
+void verbs_completion_count(uint64_t context, const struct verbs_wc *completion)
 {
 	struct verbs_lane *lane = lane_peek(context, completion->qp_number);
 
@@ -105,16 +119,11 @@ static inline void completion_count(uint64_t context, const struct verbs_wc *com
 		completion_count_slowly(context, completion);
 }
 
-void verbs_completion_count(uint64_t context, const struct verbs_wc *completion)
-{
-	completion_count(context, completion);
-}
-
 static __attribute__((noinline)) int
 completions_count(uint64_t context, const struct verbs_wc *completions, int count)
 {
 	for (int i = 0; i < count; i++)
-		completion_count(context, &completions[i]);
+		verbs_completion_count(context, &completions[i]);
 	return count;
 }
 
@@ -123,5 +132,10 @@ int verbs_poll_cq(struct verbs_cq_extended *cq, int room, struct verbs_wc *compl
 	uint64_t context = cq->context;
 	int count = verbs_context_find(context)->poll_cq(cq, room, completions);
 
-	return count > 0 ? completions_count(context, completions, count) : count;
+	if (count <= 0)
+		return count;
+	if (count > 1)
+		return completions_count(context, completions, count);
+	verbs_completion_count(context, completions);
+	return 1;
 }
