@@ -16,7 +16,7 @@ static uint64_t datatype_measure(mpi_handle handle)
 	datatype = handles_insert(&mpi_datatypes, handle, sizeof(*datatype));
 	if (datatype) {
 		store(datatype->predefined, mpi_layout_is_basic(handle));
-		store(datatype->bytes, bytes);
+		__atomic_store_n(&datatype->bytes, bytes, __ATOMIC_RELEASE);
 	}
 	return bytes;
 }

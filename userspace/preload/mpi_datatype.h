@@ -44,6 +44,13 @@ void mpi_datatype_lay_out(mpi_handle handle, int64_t count, struct message *mess
 static inline void mpi_message_size(const struct mpi_call *call, struct message *message,
 				    mpi_handle datatype, int64_t count)
 {
+	const struct mpi_datatype *known = handles_find(&mpi_datatypes, datatype);
+	uint64_t bytes = known ? __atomic_load_n(&known->bytes, __ATOMIC_ACQUIRE) : 0;
+
+	if (likely(bytes && count > 0 && __atomic_load_n(&known->predefined, __ATOMIC_RELAXED))) {
+		message->bytes = count * bytes;
+		return;
+	}
 	message->bytes = mpi_datatype_bytes(datatype, count);
 	if (call->recorder->pattern || call->flags & CALL_PERSISTENT)
 		mpi_datatype_lay_out(datatype, count, message);

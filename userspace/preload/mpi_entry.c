@@ -22,7 +22,7 @@ static const struct row rows[MPI_CALL_COUNT] = {
 };
 
 /* Words past a function's last parameter do no harm. The type is MPI_Pcontrol()'s, in effect. */
-static int function_call(mpi_function *function, uint32_t arity, const mpi_word *words)
+static inline int function_call(mpi_function *function, uint32_t arity, const mpi_word *words)
 {
 	int (*variadic)(mpi_word first, ...) = (int (*)(mpi_word, ...))function;
 
@@ -139,7 +139,7 @@ static bool call_join_thread(struct mpi_call *call)
 {
 	if (!mpi_life_running())
 		return false;
-	if (!mpi_thread_ready()) {
+	if (unlikely(!mpi_local.thread) && !mpi_thread_ready()) {
 		process_drop(1);
 		return false;
 	}

@@ -307,10 +307,13 @@ INLINE int fast_irecv(struct fast_call call)
 
 	if (unlikely(!receive_is_known(call, route)))
 		return fast_decline(call);
-	fast_post(route, call.words[6]);
-	if (!call.timed)
+	if (!call.timed) {
+		fast_post(route, call.words[6]);
 		return fast_forward(call);
+	}
 	route->request = call.words[6];
+	fast_post(route, call.words[6]);
+	call.words[6] = route->request;
 	result = fast_forward(call);
 	if (unlikely(result))
 		return fast_fail(result);

@@ -165,8 +165,9 @@ int mpi_session_init(struct mpi_call *call)
 {
 	int result = mpi_forward(call);
 
-	/* Through a tool, this has been here already under the profiling name. */
-	if (!result && !mpi_local.in_tool && mpi_library.Group_from_session_pset)
+	__atomic_store_n(&life.seen, true, __ATOMIC_RELAXED);
+	/* Through a tool a session is listed twice, and life_end() removes both. */
+	if (!result && mpi_library.Group_from_session_pset)
 		life_begin(call_handle_behind(call, 2));
 	return result;
 }

@@ -119,7 +119,8 @@ static void operation_post(struct mpi_call *call, struct mpi_operation *operatio
 		pending_activate(pending, call->recorder);
 }
 
-int mpi_operation_record(struct mpi_call *call, struct mpi_operation *operation)
+__attribute__((flatten)) int mpi_operation_record(struct mpi_call *call,
+						  struct mpi_operation *operation)
 {
 	mpi_handle request;
 

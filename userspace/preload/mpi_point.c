@@ -12,7 +12,7 @@ struct transfer {
 };
 
 /* A partitioned call has one more argument: the partitions before the count of each. */
-static struct transfer transfer_of(const struct mpi_call *call)
+static inline struct transfer transfer_of(const struct mpi_call *call)
 {
 	if (call->flags & CALL_PARTITIONED)
 		return (struct transfer){ (int64_t)(call_int(call, 1) * call->words[2]),
@@ -142,14 +142,15 @@ static int transfers_run(struct mpi_call *call, const struct transfer *out,
 	return mpi_operation_record(call, &operation);
 }
 
-int mpi_send(struct mpi_call *call)
+/* Flattened, since every message in a pattern comes this way. */
+__attribute__((flatten)) int mpi_send(struct mpi_call *call)
 {
 	struct transfer out = transfer_of(call);
 
 	return transfers_run(call, &out, NULL);
 }
 
-int mpi_receive(struct mpi_call *call)
+__attribute__((flatten)) int mpi_receive(struct mpi_call *call)
 {
 	struct transfer in = transfer_of(call);
 

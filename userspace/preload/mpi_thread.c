@@ -58,13 +58,10 @@ static void thread_init(struct mpi_thread *thread)
 
 bool mpi_thread_ready(void)
 {
-	struct recorder *recorder;
-	struct mpi_thread *thread;
+	struct recorder *recorder = recorder_ready();
+	struct mpi_thread *thread =
+		recorder ? recorder_front(recorder, MPI_LAYER, sizeof(*thread)) : NULL;
 
-	if (likely(mpi_local.recorder == recorder_self))
-		return true;
-	recorder = recorder_ready();
-	thread = recorder ? recorder_front(recorder, MPI_LAYER, sizeof(*thread)) : NULL;
 	if (!thread)
 		return false;
 	if (!thread->routes[0])
@@ -118,14 +115,11 @@ static struct mpi_route *route_new(struct mpi_thread *thread)
 	return route;
 }
 
-struct mpi_route *mpi_route_find(struct mpi_thread *thread, mpi_handle comm, int rank)
+struct mpi_route *mpi_route_make(struct mpi_thread *thread, mpi_handle comm, int rank)
 {
-	struct mpi_route **slot = mpi_route_slot(thread, comm, rank), *route = *slot;
-	const struct mpi_group *group;
+	const struct mpi_group *group = mpi_group_find(comm, false);
+	struct mpi_route **slot = mpi_route_slot(thread, comm, rank), *route;
 
-	if (likely(__atomic_load_n(&route->comm, __ATOMIC_RELAXED) == comm && route->rank == rank))
-		return route == &no_route ? NULL : route;
-	group = mpi_group_find(comm, false);
 	if (!group)
 		return NULL;
 	route = *slot == &no_route ? route_new(thread) : *slot;

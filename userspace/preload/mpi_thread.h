@@ -93,8 +93,18 @@ static inline struct mpi_route **mpi_route_slot(struct mpi_thread *thread, mpi_w
 	return &thread->routes[handle_slot((uint32_t)comm + (uint32_t)rank, ROUTE_BITS)];
 }
 
+struct mpi_route *mpi_route_make(struct mpi_thread *thread, mpi_handle comm, int rank);
+
 /* Valid until the thread's next MPI call. NULL for a null communicator, and without memory. */
-struct mpi_route *mpi_route_find(struct mpi_thread *thread, mpi_handle comm, int rank);
+static inline struct mpi_route *mpi_route_find(struct mpi_thread *thread, mpi_handle comm, int rank)
+{
+	struct mpi_route *route = *mpi_route_slot(thread, comm, rank);
+
+	if (likely(__atomic_load_n(&route->comm, __ATOMIC_RELAXED) == comm && route->rank == rank &&
+		   route->group))
+		return route;
+	return mpi_route_make(thread, comm, rank);
+}
 
 void mpi_routes_forget(mpi_handle comm);
 
