@@ -120,9 +120,9 @@ for mpi in $MPIS; do
 sys.exit(ctypes.CDLL(sys.argv[1], ctypes.RTLD_LOCAL).main(0, None))' "$ring.so"
 		check "$mpi, $level: an MPI that is opened with RTLD_LOCAL" ring_agrees
 	done
-	check_other_tools lookup
+	check_other_tools lookup direct partial
 	unset VERNIER_LEVEL
-	WITNESS=direct MPI_PRELOAD=$witness:$libvernier ledger_job "$mpi" 2 "$ring"
+	WITNESS=hidden MPI_PRELOAD=$witness:$libvernier ledger_job "$mpi" 2 "$ring"
 	check "$mpi: a tool that bypasses the library is reported" bypass_is_reported
 
 	check_ledger "ranks that fork" "$mpi" 4 "$(mpi_program "$mpi" forks)"

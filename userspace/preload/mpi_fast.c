@@ -7,92 +7,7 @@
 #include "preload/mpi_fast.h"
 
 #include "preload/mpi_datatype.h"
-#include "preload/mpi_pending.h"
-
-#define INLINE static inline __attribute__((always_inline))
-#define RARE static __attribute__((noinline))
-
-/* The most requests for which MPI_Waitall() can be lent statuses from the stack. */
-#define STACK_STATUSES 64
-/* A countdown that neither a wrapper nor then its handler brings to 0. */
-#define SAMPLE_PASS 3
-
-struct fast_call {
-	const struct mpi_abi *abi;
-	bool timed;
-	enum mpi_index index;
-	int arity;
-	mpi_function *general;
-	mpi_function *sampled;
-	mpi_word *words;
-};
-
-INLINE int fast_invoke(struct fast_call call, mpi_function *function)
-{
-#define WORD(index) call.words[index]
-#define INVOKE(arity) \
-	case arity:   \
-		return MPI_AS(arity, function)(MPI_LIST_##arity(WORD, 0))
-
-	switch (call.arity) {
-		INVOKE(2);
-		INVOKE(3);
-		INVOKE(4);
-		INVOKE(5);
-		INVOKE(6);
-		INVOKE(7);
-		INVOKE(12);
-	}
-	__builtin_trap();
-}
-
-INLINE int fast_forward(struct fast_call call)
-{
-	return fast_invoke(call, mpi_library.next[true][call.index]);
-}
-
-INLINE int fast_decline(struct fast_call call)
-{
-	return fast_invoke(call, call.general);
-}
-
-INLINE int fast_sample(struct fast_call call)
-{
-	return fast_invoke(call, call.sampled);
-}
-
-INLINE uint32_t fast_id(struct fast_call call, uint32_t awaited)
-{
-	return SEGMENT_CALL(MPI_LAYER, call.index) | awaited;
-}
-
-/* The timed wrappers are not installed where the cycle counter is unfit. */
-INLINE uint64_t fast_now_ns(void)
-{
-	return CLOCK_HAS_CYCLES ? clock_cycles_ns() : clock_monotonic_ns();
-}
-
-/* Not atomically, which would cost a load: whoever clears a handle has ordered that by MPI. */
-INLINE bool handle_is(struct fast_call call, mpi_handle kept, mpi_word word)
-{
-	return call.abi->mpich ? (int)kept == (int)word : kept == (mpi_handle)word;
-}
-
-/* The same. An entry that another thread frees meanwhile is at worst passed over. */
-INLINE bool pending_is(const struct mpi_pending *pending, mpi_handle handle)
-{
-	if (unlikely(pending->handle != handle))
-		return false;
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return true;
-}
-
-/* A way out of its own for errors, so that the other need not keep the result in a register. */
-RARE int fast_fail(int result)
-{
-	OPAQUE(result);
-	return result;
-}
+#include "preload/mpi_fast_wait.h"
 
 INLINE struct mpi_route *route_cached(mpi_word comm, mpi_word rank)
 {
@@ -135,30 +50,6 @@ INLINE void fast_post(const struct mpi_route *route, mpi_word request)
 	record->post_count++;
 }
 
-/* recorder_enter(), but for the call that is to be timed, which it leaves to fast_sample(). */
-INLINE bool fast_counts_down(void)
-{
-	return likely(--mpi_local.record->countdown);
-}
-
-INLINE void fast_await(struct mpi_awaited awaited)
-{
-	memcpy((char *)mpi_local.record + offsetof(struct segment_thread, call.rank), &awaited,
-	       sizeof(awaited));
-}
-
-/* The real call, as one in progress. */
-INLINE int fast_block(struct fast_call call, uint32_t awaited)
-{
-	struct segment_thread *record = mpi_local.record;
-	int result;
-
-	record->call.id = fast_id(call, awaited);
-	result = fast_forward(call);
-	record->call.id = 0;
-	return result;
-}
-
 RARE int sends_pace(void)
 {
 	struct recorder *recorder = mpi_local.recorder;
@@ -178,22 +69,6 @@ INLINE int send_count(struct segment_thread *record, struct segment_dense *dense
 	record->sent[MPI_LAYER].sum += bytes;
 	record->sent[MPI_LAYER].count++;
 	return unlikely(--record->sends_to_pace < 0) ? sends_pace() : 0;
-}
-
-/* The flow has had a message before. */
-INLINE void gap_add(struct flow *flow, struct segment_dense *dense, uint64_t start_ns)
-{
-	uint64_t last_ns = flow->last_ns;
-
-	flow->last_ns = start_ns;
-	dense_add(dense, SEGMENT_GAPS, start_ns - last_ns);
-}
-
-INLINE void times_add(struct flow *flow, struct segment_dense *dense, uint64_t start_ns,
-		      uint64_t end_ns)
-{
-	dense_add(dense, SEGMENT_DURATIONS, end_ns - start_ns);
-	gap_add(flow, dense, start_ns);
 }
 
 INLINE int fast_send(struct fast_call call)
@@ -331,13 +206,6 @@ RARE int send_keep(const struct mpi_route *route, uint64_t bytes, mpi_handle req
 	return send_count(route->record, route->sent, bytes);
 }
 
-/* A send that succeeds never gets the null request. */
-INLINE bool send_is_over(struct fast_call call, mpi_handle request)
-{
-	return call.abi->mpich ? !abi_mpich_request_is_own(request) :
-				 request == mpi_library.request_finished;
-}
-
 /* Nobody can come to wait for a send that is over at once, so that one is not posted. */
 INLINE int fast_isend(struct fast_call call)
 {
@@ -363,128 +231,8 @@ INLINE int fast_isend(struct fast_call call)
 	return send_count(route->record, route->sent, bytes);
 }
 
-INLINE int fast_wait_counted(struct fast_call call, mpi_word count, mpi_word requests)
-{
-	if (call.timed)
-		return fast_decline(call);
-	if (!fast_counts_down())
-		return fast_sample(call);
-	mpi_local.record->call.request_count = count;
-	mpi_local.record->call.requests = requests;
-	return fast_block(call, SEGMENT_CALL_REQUESTS);
-}
-
-INLINE int wait_decline(struct fast_call call, struct mpi_pending *claimed, mpi_word requests)
-{
-	for (struct mpi_pending *next; claimed; claimed = next) {
-		next = claimed->next_claimed;
-		mpi_pending_set(claimed, abi_handle_at(call.abi, requests, claimed->index));
-	}
-	return fast_decline(call);
-}
-
-/* Returns false if a request is not in the thread's own table. */
-INLINE bool request_claim(struct fast_call call, struct mpi_thread *thread, mpi_handle request,
-			  size_t index, struct mpi_pending **claimed)
-{
-	struct mpi_pending *pending;
-
-	if (send_is_over(call, request))
-		return true;
-	pending = *mpi_pending_chain(thread, request);
-	while (!pending_is(pending, request)) {
-		pending = pending->next;
-		if (!pending)
-			return request == mpi_library.request_null;
-	}
-	mpi_pending_claim(pending, index, claimed);
-	return true;
-}
-
-/* Returns false, having done nothing, unless it is a plain message. */
-INLINE bool request_finish(struct fast_call call, struct mpi_pending *pending, mpi_word statuses,
-			   uint64_t now_ns)
-{
-	mpi_word status = statuses + pending->index * (mpi_word)call.abi->status_bytes;
-	struct flow *flow = pending->flow;
-
-	if (unlikely(pending->kind != PENDING_PLAIN_RECEIVE)) {
-		if (__atomic_load_n(&pending->kind, __ATOMIC_RELAXED) != PENDING_PLAIN_SEND)
-			return false;
-		dense_add(flow->dense, SEGMENT_DURATIONS, now_ns - pending->start_ns);
-		pending->kind = PENDING_PLAIN_RECEIVE;
-	} else if (likely(!abi_outcome(call.abi, status).cancelled)) {
-		times_add(flow, flow->dense, pending->start_ns, now_ns);
-		dense_add(flow->dense, SEGMENT_SIZES, abi_outcome(call.abi, status).bytes);
-	}
-	return true;
-}
-
-INLINE int fast_wait_timed(struct fast_call call, uint32_t count, mpi_word requests)
-{
-	struct segment_thread *record = mpi_local.record;
-	struct mpi_thread *thread = mpi_local.shortcut;
-	mpi_word *statuses = &call.words[call.arity - 1];
-	struct mpi_pending *claimed = NULL;
-	union mpi_status own[STACK_STATUSES];
-	ptrdiff_t index = count - 1;
-	volatile mpi_word kept; /* seldom read, so not worth a register */
-	uint64_t now_ns;
-	int result;
-
-	if (unlikely(index >= STACK_STATUSES))
-		return fast_decline(call);
-	if (!fast_counts_down())
-		return fast_sample(call);
-	record->call.request_count = count;
-	record->call.requests = requests;
-	do {
-		if (unlikely(!request_claim(call, thread, abi_handle_at(call.abi, requests, index),
-					    index, &claimed)))
-			return wait_decline(call, claimed, requests);
-		OPAQUE(index);
-	} while (--index >= 0);
-	if (likely(*statuses == call.abi->status_ignore))
-		*statuses = (mpi_word)own;
-	kept = requests;
-	record->call.id = fast_id(call, SEGMENT_CALL_REQUESTS);
-	result = fast_forward(call);
-	record->call.id = 0;
-	if (unlikely(result))
-		return mpi_complete_claimed(claimed, kept, *statuses, result);
-	now_ns = fast_now_ns();
-	while (claimed) {
-		struct mpi_pending *pending = claimed;
-
-		if (unlikely(!request_finish(call, pending, *statuses, now_ns)))
-			return mpi_complete_claimed(pending, kept, *statuses, 0);
-		claimed = pending->next_claimed;
-		mpi_pending_set(pending, PENDING_FREE);
-	}
-	return 0;
-}
-
-INLINE int fast_wait(struct fast_call call)
-{
-	return call.timed ? fast_wait_timed(call, 1, call.words[0]) :
-			    fast_wait_counted(call, 1, call.words[0]);
-}
-
-INLINE int fast_waitall(struct fast_call call)
-{
-	return call.timed ? fast_wait_timed(call, call.words[0], call.words[1]) :
-			    fast_wait_counted(call, call.words[0], call.words[1]);
-}
-
-INLINE int fast_waitany(struct fast_call call)
-{
-	return fast_wait_counted(call, call.words[0], call.words[1]);
-}
-
-INLINE int fast_test(struct fast_call call)
-{
-	return call.timed ? fast_decline(call) : fast_forward(call);
-}
+/* A countdown that neither a wrapper nor then its handler brings to 0. */
+#define SAMPLE_PASS 3
 
 /* The call is made once more through its slot, now with a countdown that lets it pass. */
 INLINE int fast_time_sample(struct fast_call call)

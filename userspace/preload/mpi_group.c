@@ -11,11 +11,11 @@ struct group_entry {
 };
 
 struct draft {
-	struct mpi_group head;
 	char name[ABI_MAX_NAME_BYTES];
 	mpi_members members;
 	size_t local_runs;
 	VECTOR(int) neighbours;
+	struct mpi_group head;
 };
 
 static struct handles by_handle;

@@ -6,7 +6,8 @@
  *   profile  to the PMPI_ name, as the standard has it
  *   next     to the next definition of the same name
  *   lookup   to the next definition of the PMPI_ name
- *   direct   straight into the MPI library, past every other tool
+ *   direct   to what dlsym() finds on the MPI library's handle
+ *   hidden   the same by libc's own dlsym(), past every other tool
  *   partial  MPI_Sendrecv as "direct", and the others as "profile"
  */
 #include <dlfcn.h>
@@ -34,6 +35,7 @@ static int calls;
 static void *onward(const char *profile_name, void *profile_function, bool is_message)
 {
 	const char *way = getenv("WITNESS") ?: "profile";
+	typeof(dlsym) *find = dlsym;
 	Dl_info library;
 
 	if (!strcmp(way, "next"))
@@ -44,7 +46,9 @@ static void *onward(const char *profile_name, void *profile_function, bool is_me
 		return profile_function;
 	if (!dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_processor_name"), &library))
 		abort();
-	return dlsym(dlopen(library.dli_fname, RTLD_LAZY), profile_name);
+	if (!strcmp(way, "hidden"))
+		find = dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
+	return find(dlopen(library.dli_fname, RTLD_LAZY), profile_name);
 }
 
 #define ONWARD(name, is_message) ((typeof(name) *)onward("P" #name, P##name, is_message))
