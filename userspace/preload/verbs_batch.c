@@ -204,10 +204,11 @@ static __attribute__((noinline)) int batch_finish_many(struct verbs_lane *lane,
 	end = request + lane->staged.count;
 	end->size = lane->open.size;
 	do {
-		struct flow *flow = lane->staged_flows[request->size.op];
+		uint32_t cell =
+			verbs_flow_cell(lane->staged_flows[request->size.op], request->size.bytes);
 
-		if (likely(verbs_flow_has_cell(flow, request->size.bytes)))
-			verbs_lane_count(lane, recorder, flow, request->size.bytes);
+		if (likely(cell))
+			verbs_lane_count_cell(lane, recorder, cell, request->size.bytes);
 		else
 			verbs_lane_record(lane, request, 0);
 	} while (++request <= end);
@@ -231,7 +232,7 @@ static int wr_complete(struct verbs_qp_head *qp)
 {
 	struct verbs_lane *lane = verbs_thread.building;
 	struct recorder *recorder;
-	struct flow *flow;
+	uint32_t cell;
 	int status;
 
 	if (unlikely(lane->object != qp))
@@ -242,11 +243,11 @@ static int wr_complete(struct verbs_qp_head *qp)
 	recorder = recorder_self;
 	if (unlikely(recorder_mode(recorder)))
 		return batch_finish_slowly(lane, 0);
-	flow = lane->op_flows[lane->open.size.op];
-	if (unlikely(!verbs_flow_has_cell(flow, lane->open.size.bytes)))
+	cell = verbs_flow_cell(lane->op_flows[lane->open.size.op], lane->open.size.bytes);
+	if (unlikely(!cell))
 		return batch_finish_many(lane, recorder);
 	lane->open.size.op = 0;
-	verbs_lane_count(lane, recorder, flow, lane->open.size.bytes);
+	verbs_lane_count_cell(lane, recorder, cell, lane->open.size.bytes);
 	return 0;
 }
 

@@ -123,18 +123,37 @@ extern struct flow *const verbs_no_flow;
 /* The op of an enum ibv_wr_opcode; 0 for one that only manages memory. */
 extern const uint8_t verbs_ops[VERBS_WR_ATOMIC_WRITE + 1];
 
-static inline bool verbs_flow_has_cell(const struct flow *flow, uint64_t bytes)
+/* A reference to the cell that counts @bytes; 0 before the first message of that bucket. */
+static inline uint32_t verbs_flow_cell(const struct flow *flow, uint64_t bytes)
 {
 	return flow->tallies[SEGMENT_SIZES].cells[tally_slot(bytes)];
 }
 
-/* A message of a quick lane, where the recorder's mode is 0. */
+/*
+ * Both count a message of a quick lane, where the recorder's mode is 0. The second is
+ * flow_send() for a cell that is known: with no call but its last, it needs no register saved.
+ */
 static inline void verbs_lane_count(struct verbs_lane *lane, struct recorder *recorder,
 				    struct flow *flow, uint64_t bytes)
 {
 	lane->totals->count++;
 	lane->totals->sum += bytes;
 	flow_send(recorder, flow, VERBS_LAYER, bytes);
+}
+
+static inline void verbs_lane_count_cell(struct verbs_lane *lane, struct recorder *recorder,
+					 uint32_t reference, uint64_t bytes)
+{
+	struct segment_cell *cell = (struct segment_cell *)(recorder->base + reference);
+	struct bucket *sent = &recorder->thread->sent[VERBS_LAYER];
+
+	lane->totals->count++;
+	lane->totals->sum += bytes;
+	cell->total.count++;
+	cell->total.sum += bytes;
+	sent->sum += bytes;
+	if (unlikely(++sent->count >= recorder->pace_messages[VERBS_LAYER]))
+		recorder_pace(recorder);
 }
 
 /* Room for one more staged request, or NULL; that one is then dropped if its batch is posted. */
@@ -188,7 +207,7 @@ void verbs_datagram_to(struct verbs_lane *lane, struct verbs_request *request, u
 void verbs_datagram_from(struct verbs_lane *lane, struct verbs_request *request, uint16_t lid,
 			 uint32_t qp_number);
 
-static inline uint32_t verbs_pieces_bytes(const struct verbs_sge *pieces, uint64_t count)
+static inline uint32_t verbs_pieces_bytes(const struct verbs_sge *pieces, uint32_t count)
 {
 	uint32_t bytes = 0;
 

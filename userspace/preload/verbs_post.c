@@ -26,8 +26,8 @@ static inline bool request_read_quickly(const struct verbs_lane *lane,
 	uint32_t opcode = request->opcode;
 
 	if (likely(opcode <= VERBS_WR_READ))
-		known->size.bytes = verbs_pieces_bytes(verbs_pointer(request->sg_list),
-						       (uint32_t)request->num_sge);
+		known->size.bytes =
+			verbs_pieces_bytes(verbs_pointer(request->sg_list), request->num_sge);
 	else if (opcode <= VERBS_WR_FETCH_ADD)
 		known->size.bytes = VERBS_ATOMIC_BYTES;
 	else
@@ -147,11 +147,14 @@ static __attribute__((noinline)) int single_finish_slowly(struct verbs_lane *lan
 
 static inline int single_finish(struct verbs_lane *lane, int status)
 {
+	uint32_t cell;
+
 	if (unlikely(status))
 		return single_finish_slowly(lane, status);
-	if (unlikely(!verbs_flow_has_cell(lane->single.flow, lane->single.size.bytes)))
+	cell = verbs_flow_cell(lane->single.flow, lane->single.size.bytes);
+	if (unlikely(!cell))
 		return single_finish_slowly(lane, 0);
-	verbs_lane_count(lane, lane->recorder, lane->single.flow, lane->single.size.bytes);
+	verbs_lane_count_cell(lane, lane->recorder, cell, lane->single.size.bytes);
 	return 0;
 }
 
