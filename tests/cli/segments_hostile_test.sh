@@ -99,7 +99,7 @@ printf '%s\n' "[daemon]" "socket = $work/other" "spool = $work/other-spool" >"$w
 sed -n '/sources/,/library = on/p' "$work/config" >>"$work/second"
 check_exit "a second daemon cannot take the directory" 2 'another daemon watches' \
 	timeout 30 vernierd --config "$work/second"
-daemon_end
+daemon_end TERM
 check_equal "the daemon stops in order" 0 $?
 wait
 tap_done

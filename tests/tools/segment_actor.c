@@ -105,7 +105,7 @@ static void step_await(const char *value)
 	while (access(value, F_OK)) {
 		if (access(directory, F_OK))
 			exit(1);
-		usleep(ranks > 8 ? 500000 : 20000);
+		usleep(ranks > 8 ? 500000 : 100000);
 	}
 }
 
@@ -181,9 +181,9 @@ static void step_replace(const char *value)
 {
 	char name[PATH_MAX];
 
-	strcpy(name, path);
+	attribute_path(name, "%s", path);
 	step_draft(value);
-	strcpy(path, name);
+	attribute_path(path, "%s", name);
 	step_publish(value);
 }
 

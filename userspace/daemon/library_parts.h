@@ -173,7 +173,7 @@ void directory_remove(const char *path, struct file_key key);
 
 /* library_scout.c */
 int scout_open(struct library *library, struct error *error);
-void *scout_run(void *library);
+void *scout_run(void *context); /* the library */
 void scout_close(struct library *library);
 
 /* library_owner.c */
@@ -206,7 +206,7 @@ void note_remove(const struct library *library, struct file_key key);
 void notes_sweep(struct library *library, uint64_t keep_ns);
 
 /* library_gather.c */
-void *gatherer_run(void *library);
+void *gatherer_run(void *context); /* the library */
 
 /* Remove the file, or leave it for whoever waits for its dump, and free the segment. */
 void gatherer_retire(struct library *library, struct segment *segment);

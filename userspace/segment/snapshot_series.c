@@ -147,7 +147,8 @@ static void cell_collect(struct reader *reader, struct series_table *table,
 	struct cell cell = { 0, record->histogram, record->bucket, record->total };
 	uint32_t pattern;
 
-	if (!owner || !owner->row || !cell.total.count)
+	if (!owner || !owner->row || !cell.total.count ||
+	    (type == SEGMENT_FLOW && !table->keys.items))
 		return;
 	cell.owner = owner->row + (type == SEGMENT_FLOW ? 0 : (uint32_t)table->keys.count);
 	pattern = type == SEGMENT_FLOW ?

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+lab-programs: build/tools/segment_actor
