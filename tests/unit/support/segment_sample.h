@@ -55,6 +55,19 @@ static inline void sample_add_patterns(struct rig *rig, uint32_t communicator)
 	rig_messages(rig, key, 1, 1);
 }
 
+/* 100 messages of 1000 bytes, of which 40 came after the flow had turned dense. */
+static inline void sample_add_busy_flow(struct rig *rig)
+{
+	const struct segment_dense_histogram sizes = { .counts[10] = 40, .sums[10] = 40000 };
+	const struct segment_dense dense = { .owner =
+						     rig_messages(rig, rig_send_key(1), 60, 1000) };
+	struct segment_thread *thread = rig_at(rig, rig->thread);
+
+	rig_append(rig, SEGMENT_DENSE, &dense, sizeof(dense), &sizes, sizeof(sizes));
+	thread->sent[RIG_MPI].count += 40;
+	thread->sent[RIG_MPI].sum += 40000;
+}
+
 /* It has sent 114 MPI messages and 6 by verbs, and waits for rank 5. */
 static inline struct rig sample_make(void *memory)
 {
@@ -65,7 +78,7 @@ static inline struct rig sample_make(void *memory)
 	struct segment_timeline *timeline =
 		rig_at(&rig, rig_add(&rig, SEGMENT_TIMELINE, timeline, .layer = RIG_MPI));
 
-	rig_messages(&rig, rig_send_key(1), 100, 1000);
+	sample_add_busy_flow(&rig);
 	timeline_add(&timeline->messages, RIG_START_NS, 60);
 	timeline_add(&timeline->bytes, RIG_START_NS, 60000);
 	key.op = VERNIER__OP__OP_COLLECTIVE;
