@@ -31,7 +31,7 @@ untouched() {
 
 # shellcheck disable=SC2016
 check "shells are untouched" untouched bash -c \
-	'(echo a) | sh -c "cat; exit 3"; echo $? /proc/$$/fd/* | tr -d 0-9; ls /proc/$$/task | wc -l; exit 5'
+	'(echo a) | sh -c "cat; exit 3"; set -- $? /proc/$$/{fd,task}/*; echo "$1 $#"; exit 5'
 check "Python is untouched, and finds no MPI" untouched "$python" -c '
 import ctypes, os, sys, threading
 thread = threading.Thread(target=print, args=[hasattr(ctypes.CDLL(None), "MPI_Init")])
@@ -64,8 +64,7 @@ both_agree() {
 
 bypass_is_reported() {
 	cat "$job/output"
-	witness_agrees && grep -qi 'vernier:.*bypassed' "$job/output" &&
-		[ "$(grep -ci vernier: "$job/output")" -le 2 ] &&
+	[ "$(<"$job/status") $(grep -c 'vernier:.*bypassed' "$job/output")" = "0 2" ] &&
 		job_shows '(.complete | not) and any(.reasons[]; .kind == "blind-spot")'
 }
 
@@ -77,6 +76,12 @@ check_other_tools() {
 		WITNESS=$way MPI_PRELOAD=$libvernier:$witness ledger_job "$mpi" 2 "$ring"
 		check "$mpi, $level: a tool behind, by the \"$way\" way" both_agree
 	done
+}
+
+# run_plug_in FLAG: Python opens the ring, and with it MPI.
+run_plug_in() {
+	ledger_job "$mpi" 2 "$python" -c "import ctypes, os, sys
+sys.exit(ctypes.CDLL(sys.argv[1], os.$1).main(0, None))" "$ring.so"
 }
 
 # Were the library to call a collective or await a message, the other ranks would never answer.
@@ -116,14 +121,15 @@ for mpi in $MPIS; do
 		check_other_tools profile next
 		check_some_ranks
 		[ "$(mpi_family "$mpi")" != openmpi ] || check_silence
-		ledger_job "$mpi" 2 "$python" -c 'import ctypes, sys
-sys.exit(ctypes.CDLL(sys.argv[1], ctypes.RTLD_LOCAL).main(0, None))' "$ring.so"
+		run_plug_in RTLD_LOCAL
 		check "$mpi, $level: an MPI that is opened with RTLD_LOCAL" ring_agrees
 	done
 	check_other_tools lookup direct partial
 	unset VERNIER_LEVEL
 	WITNESS=hidden MPI_PRELOAD=$witness:$libvernier ledger_job "$mpi" 2 "$ring"
 	check "$mpi: a tool that bypasses the library is reported" bypass_is_reported
+	run_plug_in RTLD_DEEPBIND
+	check "$mpi: so is a plug-in that does" bypass_is_reported
 
 	check_ledger "ranks that fork" "$mpi" 4 "$(mpi_program "$mpi" forks)"
 	check_equal "$mpi: neither their children nor the launcher leave a dump" 4 \

@@ -9,8 +9,8 @@ MPICC.openmpi := mpicc.openmpi
 MPICC.mpich := mpicc.mpich
 MPIFC.openmpi := mpifort.openmpi
 MPIFC.mpich := mpifort.mpich
-MPICC.other = $(MPI_PREFIX)/bin/mpicc
-MPIFC.other = $(MPI_PREFIX)/bin/mpifort
+MPICC.other = $(MPI_PREFIX)/bin/mpicc -Wl,-rpath,$(MPI_PREFIX)/lib
+MPIFC.other = $(MPI_PREFIX)/bin/mpifort -Wl,-rpath,$(MPI_PREFIX)/lib
 
 MPI_SOURCES := $(basename $(notdir $(wildcard tests/mpi/*.c tests/mpi/*.f90)))
 MPI_PRELOADS := $(patsubst tests/mpi/preloads/%.c,build/mpi/lib%.so,$(wildcard tests/mpi/preloads/*.c))
