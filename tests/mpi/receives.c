@@ -161,6 +161,11 @@ static void complete_by(const char *name, completion *complete)
 	scene(name);
 	exchange(complete, NULL, NULL);
 	exchange(complete, NULL, statuses);
+#if defined(MPICH) && MPICH_NUMVERSION >= 50000000
+	/* MPICH 5.0 loses the status of a persistent request that was looked at. */
+	if (complete == by_get_status)
+		return;
+#endif
 	for (int i = 0; i < PEERS; i++)
 		MPI_Recv_init(ANYTHING(i), &persistent[i]);
 	exchange(complete, persistent, NULL);
