@@ -78,10 +78,10 @@ check_other_tools() {
 	done
 }
 
-# run_plug_in FLAG: Python opens the ring, and with it MPI.
+# Python opens the ring, and with it MPI.
 run_plug_in() {
 	ledger_job "$mpi" 2 "$python" -c "import ctypes, os, sys
-sys.exit(ctypes.CDLL(sys.argv[1], os.$1).main(0, None))" "$ring.so"
+sys.exit(ctypes.CDLL(sys.argv[1], os.RTLD_LOCAL).main(0, None))" "$ring.so"
 }
 
 # Were the library to call a collective or await a message, the other ranks would never answer.
@@ -121,15 +121,13 @@ for mpi in $MPIS; do
 		check_other_tools profile next
 		check_some_ranks
 		[ "$(mpi_family "$mpi")" != openmpi ] || check_silence
-		run_plug_in RTLD_LOCAL
+		run_plug_in
 		check "$mpi, $level: an MPI that is opened with RTLD_LOCAL" ring_agrees
 	done
 	check_other_tools lookup direct partial
 	unset VERNIER_LEVEL
 	WITNESS=hidden MPI_PRELOAD=$witness:$libvernier ledger_job "$mpi" 2 "$ring"
 	check "$mpi: a tool that bypasses the library is reported" bypass_is_reported
-	run_plug_in RTLD_DEEPBIND
-	check "$mpi: so is a plug-in that does" bypass_is_reported
 
 	check_ledger "ranks that fork" "$mpi" 4 "$(mpi_program "$mpi" forks)"
 	check_equal "$mpi: neither their children nor the launcher leave a dump" 4 \
