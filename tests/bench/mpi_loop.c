@@ -6,7 +6,8 @@
  *
  * "self" sends 8 bytes to the rank itself, "pattern" does so inside a pattern, and "statuses"
  * asks for the statuses. "varied" goes round 26 communicators, 3 datatypes and sizes up to 4 KiB,
- * to the next of however many ranks there are. Rank 0 prints the nanoseconds for each message.
+ * to the next of however many ranks there are. Rank 0 prints the nanoseconds for each message
+ * in the fastest slice of the run, which other work on the machine has disturbed least.
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@
 
 #define COMMUNICATORS 26
 #define MAX_COUNT 512
+#define SLICE 5000
 
 static double outgoing[MAX_COUNT], incoming[MAX_COUNT];
 static int rank, ranks;
@@ -49,15 +51,26 @@ static void loop_varied(long messages, const MPI_Comm *comms)
 	}
 }
 
+static double slice_time(const char *loop, const MPI_Comm *comms)
+{
+	double start = MPI_Wtime();
+	MPI_Status statuses[2];
+
+	if (!strcmp(loop, "varied"))
+		loop_varied(SLICE, comms);
+	else
+		loop_self(SLICE, strcmp(loop, "statuses") ? MPI_STATUSES_IGNORE : statuses);
+	return MPI_Wtime() - start;
+}
+
 int main(int argc, char **argv)
 {
 	long messages = argc == 3 ? atol(argv[2]) : 0;
 	MPI_Comm comms[COMMUNICATORS];
-	MPI_Status statuses[2];
-	double start;
+	double fastest = 0;
 
-	if (messages <= 0) {
-		fputs("usage: mpi_loop self|pattern|statuses|varied MESSAGES\n", stderr);
+	if (messages <= 0 || messages % SLICE) {
+		fputs("usage: mpi_loop self|pattern|statuses|varied MULTIPLE_OF_5000\n", stderr);
 		return 2;
 	}
 	MPI_Init(&argc, &argv);
@@ -67,13 +80,14 @@ int main(int argc, char **argv)
 		MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
 	if (!strcmp(argv[1], "pattern"))
 		vernier_pattern_begin("loop");
-	start = MPI_Wtime();
-	if (!strcmp(argv[1], "varied"))
-		loop_varied(messages, comms);
-	else
-		loop_self(messages, strcmp(argv[1], "statuses") ? MPI_STATUSES_IGNORE : statuses);
+	for (long done = 0; done < messages; done += SLICE) {
+		double seconds = slice_time(argv[1], comms);
+
+		if (!done || seconds < fastest)
+			fastest = seconds;
+	}
 	if (!rank)
-		printf("%.1f\n", (MPI_Wtime() - start) * 1e9 / (double)messages);
+		printf("%.1f\n", fastest * 1e9 / SLICE);
 	if (!strcmp(argv[1], "pattern"))
 		vernier_pattern_end();
 	for (int i = 0; i < COMMUNICATORS; i++)
