@@ -112,8 +112,7 @@ INLINE int fast_recv(struct fast_call call)
 	if (!call.timed)
 		return fast_block(call, SEGMENT_CALL_PEER);
 	flow = route->receives;
-	if (call.words[6] == call.abi->status_ignore)
-		call.words[6] = (mpi_word)&status;
+	fast_want_status(call, &status);
 	start_ns = recorder_enter_timed(mpi_local.recorder, fast_id(call, SEGMENT_CALL_PEER));
 	result = fast_forward(call);
 	end_ns = recorder_leave_timed(mpi_local.recorder, MPI_LAYER, start_ns);

@@ -97,6 +97,16 @@ INLINE void fast_await(struct mpi_awaited awaited)
 	       sizeof(awaited));
 }
 
+/* As call_want_status(). */
+INLINE void fast_want_status(struct fast_call call, union mpi_status *own)
+{
+	mpi_word lent = (mpi_word)own;
+
+	OPAQUE(lent); /* or the analyser of clang 14 crashes */
+	if (likely(call.words[call.arity - 1] == call.abi->status_ignore))
+		call.words[call.arity - 1] = lent;
+}
+
 /* The real call, as one in progress. */
 INLINE int fast_block(struct fast_call call, uint32_t awaited)
 {

@@ -89,8 +89,7 @@ INLINE int fast_wait_timed(struct fast_call call, uint32_t count, mpi_word reque
 			return wait_decline(call, claimed, requests);
 		OPAQUE(index);
 	} while (--index >= 0);
-	if (likely(*statuses == call.abi->status_ignore))
-		*statuses = (mpi_word)own;
+	fast_want_status(call, own);
 	kept = requests;
 	record->call.id = fast_id(call, SEGMENT_CALL_REQUESTS);
 	result = fast_forward(call);
