@@ -79,6 +79,7 @@ wait_until 30 segments_are gathered 1
 check_equal "until then it stays for collect" 1 "$(segment_files | wc -l)"
 vernierctl collect >/dev/null 2>&1
 check_equal "which delivers it" "0 0 9 900" "$(mpi_pairs "$work/out")"
+rm -f "$VERNIER_SEGMENTS"/*.segment
 
 kill -STOP "$daemon"
 for _ in {1..20}; do segment_actor draft claim=brief send=3 finish publish; done
@@ -94,7 +95,7 @@ touch "$work/end"
 wait $many
 check_sends "and all their counts" 2816 "$job" --spool "$spool"
 check "in few files" test "$(find "$spool/$job" -type f | wc -l)" -le 8
-wait_until 30 no_segment_is_left
+check "with no segment left" wait_until 30 no_segment_is_left
 
 daemon_end
 check_equal "the daemon stops in order" 0 $?
