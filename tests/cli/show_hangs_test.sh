@@ -34,12 +34,14 @@ check_json "--rank picks one rank's call" '["3 MPI_Barrier 0-1,4-5 100 true"]' "
 check_exit "a threshold needs a unit" 2 '--stalled-for: .*"5"' vernierctl show spool --stalled-for 5
 
 for rank in 0 1; do
-	scene_rank $rank 2 "" "call { name MPI_Recv peer $((2 - rank)) }" \
+	scene_rank $rank 2 "timelines { layer mpi process 1 communication_ns 100s }" \
+		"call { name MPI_Recv peer $((2 - rank)) }" \
 		"state interrupted gaps { cause process_killed start_ns 1700s end_ns 2000s }"
 done | make_dump killed.vernier
 check_exit "a killed job's dump has its last calls" 0 \
 	"hung when it ended: 2 ranks had waited for up to 5m 00s.*deadlock.*Calls that never returned" \
 	vernierctl show killed.vernier
+check_json "which count as time in MPI" 0.4 '.layers[0].communication_share' show killed.vernier
 {
 	scene_rank 0 2 "" "call { name MPI_Abort }" "state interrupted gaps { cause process_killed }"
 	scene_rank 1 2 "" "call { name MPI_Recv peer 1 }" "state interrupted gaps { cause process_killed }"

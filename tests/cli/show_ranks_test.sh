@@ -53,7 +53,7 @@ check_json "time is not split by op" null '.layers[0].communication_ns' show job
 check_json "durations and gaps" '[["duration",550],["gap",9000]]' \
 	'[.histograms[] | select(.metric != "size") | [.metric, .buckets[0].sum]]' show job.vernier
 check_exit "the text has it all" 0 \
-	"Ranks +4.*In MPI +about 25.0% of the time, from 10.0% on rank 0 to 40.0% on rank 3.*Complete +yes.*bcast +MPI_COMM_WORLD \[0-3\] +1 +8" \
+	"Ranks +4.*Collectives +21 of those, 1.14 KiB: allreduce 12, bcast 8, alltoallv 1.In MPI +about 25.0% of the time, from 10.0% on rank 0 to 40.0% on rank 3.*Complete +yes.*bcast +MPI_COMM_WORLD \[0-3\] +1 +8" \
 	vernierctl show job.vernier
 check_json "a watched layer that was not used is zero" '[0,true]' '[.messages, .complete]' \
 	show job.vernier --layer verbs
@@ -70,6 +70,13 @@ check_json "two worlds have their own ranks" '["x:0>x:1","w:0>w:1","x:1>w:0"]' \
 	'[.rows[] | "\(.world):\(.src)>\(.dst_world):\(.dst)"]' show worlds.vernier --by pair
 check_json "and their own roll" '[["w",2,null],["x",3,"2"]]' '[.worlds[] | [.world, .size, .missing]]' \
 	show worlds.vernier
+
+{
+	scene_rank 0 2 "" "" "labels { key run value b } labels { key case value melt }"
+	scene_rank 1 2 "" "" "labels { key run value a } labels { key case value melt }"
+} | make_dump labels.vernier
+check_json "labels are an object" '{"case":"melt","run":"a"}' .labels show labels.vernier
+check_exit "and a line" 0 "Labels +case=melt, run=a, run=b" vernierctl show labels.vernier
 
 killed="state interrupted gaps { cause process_killed }"
 spot="blind_spots { kind direct_queues layer verbs detail UCX }"

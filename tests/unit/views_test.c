@@ -29,11 +29,31 @@ static const char template[] =
 	"series { process @ port @ peer @ layer 1 op collective per_peer # "
 	"sizes 1x$ durations 1x$ }";
 
+/* The same for a stream of the library. */
+static const char rank_template[] =
+	"header { host h# state # start_ns $ end_ns $ timing # sources { source library layer # } "
+	"gaps { cause 6 start_ns $ end_ns $ } gaps { cause # } blind_spots { kind # layer # } "
+	"labels { key k# value v# } } "
+	"processes { pid # rank_known 1 rank # world w@ world_size # progress_ns $ threads # "
+	"call { name c# peer @ communicator @ since_ns $ awaited @ any_source @ collective @ } "
+	"other_calls { name MPI_Recv peer @ } } processes { rank_known 1 rank $ world_size $ } "
+	"peers { rank_known 1 rank # } peers { rank_known # rank $ other @ } "
+	"communicators { members { first # count # stride # } remote_members { first $ count # } } "
+	"communicators { name n# members { first $ count # stride $ } } "
+	"patterns { name p# } patterns { name p# parent 1 } "
+	"pattern_profiles { process @ pattern @ layer # instances $ size_buckets { scale # } "
+	"partners 1x$ durations 1x$ sample { duration_ns $ steps { op # peer @ communicator @ } } } "
+	"timelines { layer 2 process @ communication_ns $ } "
+	"series { process @ peer @ pattern @ layer # op # direction # sizes 1x$ durations 1x$ } "
+	"series { process @ peer @ pattern @ communicator @ layer 2 op collective call c# "
+	"per_peer @ sizes 1x$ }";
+
 static int scene_add_random(struct dump *dump, uint64_t *seed)
 {
 	char text[8192], *next = text;
 
-	for (const char *letter = template; *letter; letter++) {
+	for (const char *letter = random_below(seed, 2) ? template : rank_template; *letter;
+	     letter++) {
 		uint64_t extremes[] = { 0, UINT64_MAX - 9,
 					random_next(seed) >> random_below(seed, 64) };
 		uint64_t number = *letter == '$' ? extremes[random_below(seed, 3)] :
@@ -59,6 +79,7 @@ static char *views_print(struct summary *summary, bool json)
 	printer.stream = open_memstream(&text, &size);
 	status = view_jobs(&printer, &summary->catalog.jobs, "");
 	view_job(&printer, summary->catalog.jobs.jobs.items, NULL);
+	view_labels(&printer, summary);
 	view_totals(&printer, summary);
 	view_caveats(&printer, summary, "peer");
 	view_gaps(&printer, summary);
@@ -95,7 +116,7 @@ TEST(any_valid_dump_can_be_shown)
 
 		for (int i = 0; i <= round % 8; i++)
 			ASSERT_EQ(0, scene_add_random(dump, &seed));
-		if (!summary_build(&summary, dump, &(struct selection){ 0 },
+		if (!summary_build(&summary, dump, &(struct selection){ .stalled_ns = round % 3 },
 				   SUMMARY_TRAFFIC | SUMMARY_FAULTS | SUMMARY_DETAILS |
 					   SUMMARY_PROGRESS,
 				   NULL)) {

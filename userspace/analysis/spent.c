@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "analysis/waits.h"
+
 static double spent_share(struct spent spent)
 {
 	return (double)spent.communication_ns / (double)spent.elapsed_ns;
@@ -23,6 +25,19 @@ static uint64_t recording_length(const struct stream *stream, const struct proce
 		end_ns = min_u64(end_ns, process->end_ns ?: end_ns);
 	}
 	return start_ns && end_ns > start_ns ? end_ns - start_ns : 0;
+}
+
+/* Timelines have only the calls that returned, and in a hung job the last is most of the time. */
+static uint64_t unfinished_call_length(const struct stream *stream, const Vernier__Process *message,
+				       Vernier__Layer layer)
+{
+	uint64_t since_ns = message->call ? process_still_since(stream, message) : 0;
+	uint64_t end_ns = message->end_ns ?: stream->header->end_ns;
+	const char *word = layer_words[layer];
+
+	if (!since_ns || since_ns > end_ns || strncasecmp(message->call->name, word, strlen(word)) != 0)
+		return 0;
+	return end_ns - since_ns;
 }
 
 static int layer_spent_note(struct layer_spent *layer_spent, struct party_spent entry)
@@ -62,6 +77,7 @@ int layer_spent_add(struct layer_spent *layer_spent, const struct catalog *catal
 
 		if (!own[i].elapsed_ns || !catalog->processes.items[process].selected)
 			continue;
+		own[i].communication_ns += unfinished_call_length(stream, snapshot->processes[i - 1], layer);
 		layer_spent->estimated |= !stream->header->timing;
 		if (layer_spent_note(layer_spent,
 				     (struct party_spent){ catalog_process_party(catalog, process),

@@ -127,7 +127,7 @@ static const Vernier__CallInProgress *process_call(const Vernier__Process *messa
 	return index ? message->other_calls[index - 1] : message->call;
 }
 
-static uint64_t process_still_since(const struct stream *stream, const Vernier__Process *message)
+uint64_t process_still_since(const struct stream *stream, const Vernier__Process *message)
 {
 	const Vernier__Gap *death =
 		header_gap(stream->header, VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED);

@@ -56,6 +56,9 @@ int waits_finish(struct waits *waits);
 
 void waits_free(struct waits *waits);
 
+/* Since when @message, a process of @stream, has made no progress; 0 where unknown. */
+uint64_t process_still_since(const struct stream *stream, const Vernier__Process *message);
+
 /* NULL for a party whose calls were not recorded. */
 static inline const struct waiter *waits_find(const struct waits *waits, party_id party)
 {

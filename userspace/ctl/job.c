@@ -67,6 +67,7 @@ static int job_print(struct printer *printer, struct summary *summary, struct er
 		return error_set(error, -ENOENT, "job %s has no process in step \"%s\"", job->id,
 				 step);
 	view_job(printer, &summary->catalog.jobs.jobs.items[0], step);
+	view_labels(printer, summary);
 	view_totals(printer, summary);
 	view_caveats(printer, summary, NULL);
 	if (view_progress(printer, summary))

@@ -123,6 +123,7 @@ static int show_overview(struct printer *printer, struct summary *summary)
 		view_job(printer, &list->jobs.items[0], NULL);
 	else if (view_jobs(printer, list, "Jobs"))
 		return -ENOMEM;
+	view_labels(printer, summary);
 	view_totals(printer, summary);
 	view_caveats(printer, summary, NULL);
 	if (view_progress(printer, summary))

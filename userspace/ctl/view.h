@@ -23,6 +23,7 @@ void view_job(struct printer *printer, const struct job_summary *summary, const 
 /* Up to @named hosts by name, or the first and the last. */
 const char *hosts_format(const char *const *hosts, size_t count, size_t named,
 			 char text[VALUE_TEXT_SIZE]);
+void view_labels(struct printer *printer, const struct summary *summary);
 void view_sources(struct printer *printer, const struct summary *summary);
 void view_processes(struct printer *printer, const struct summary *summary);
 void view_counters(struct printer *printer, const struct summary *summary);

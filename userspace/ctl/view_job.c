@@ -2,6 +2,7 @@
 /* Jobs, and what one has: sources, processes and counters. */
 #include <errno.h>
 
+#include "analysis/labels.h"
 #include "analysis/order.h"
 #include "ctl/view.h"
 
@@ -148,6 +149,34 @@ void view_job(struct printer *printer, const struct job_summary *summary, const 
 	print_field(
 		printer, NULL, "Hosts",
 		value_text(hosts_format(summary->hosts, summary->host_count, HOSTS_NAMED, text)));
+}
+
+void view_labels(struct printer *printer, const struct summary *summary)
+{
+	const char *pairs[LABELS_MAX + 1];
+	struct arena arena = { 0 };
+	struct labels labels;
+
+	labels_gather(&labels, summary->catalog.dump);
+	print_object(printer, "labels", NULL);
+	for (size_t i = 0; i < labels.count; i++) {
+		const Vernier__Label *label = labels.items[i];
+		char *pair = arena_array(&arena, strlen(label->key) + strlen(label->value) + 2, 1);
+
+		if (pair)
+			sprintf(pair, "%s=%s", label->key, label->value);
+		pairs[i] = pair ?: "";
+		/* A key is a member only once, so where processes differ, JSON has the first value. */
+		if (!i || strcmp(labels.items[i - 1]->key, label->key) != 0)
+			print_field(printer, label->key, NULL,
+				    (struct value){ .type = VALUE_TEXT, .text = label->value });
+	}
+	print_end(printer);
+	pairs[labels.count] = "...";
+	print_field(printer, NULL, labels.count ? "Labels" : NULL,
+		    value_list(pairs, labels.count + labels.more));
+	printer->out_of_memory |= arena.failed;
+	arena_free(&arena);
 }
 
 void view_sources(struct printer *printer, const struct summary *summary)

@@ -4,6 +4,8 @@
 
 #include "ctl/view.h"
 
+#define COLLECTIVES_NAMED 3
+
 static void layer_print_totals(struct printer *printer, const struct traffic *traffic, size_t layer)
 {
 	const struct layer_traffic *totals = &traffic->layers[layer];
@@ -30,6 +32,48 @@ static void layer_describe(struct printer *printer, const struct traffic *traffi
 		    value_styled(totals->observed ? STYLE_PLAIN : STYLE_WARNING, value_text(text)));
 }
 
+/* The kind of collective with the most calls that comes after @previous, or NULL. */
+static const struct operation *collective_next(const struct operations *operations,
+					       const struct operation *previous)
+{
+	const struct operation *best = NULL;
+
+	vector_for_each(operation, operations) {
+		uint64_t calls = operation->total.count;
+
+		if (previous && (calls > previous->total.count ||
+				 (calls == previous->total.count && operation <= previous)))
+			continue;
+		if (operation->key.call && (!best || calls > best->total.count))
+			best = operation;
+	}
+	return best;
+}
+
+/* For text: the part of a layer's traffic that pairs may not show. */
+static void layer_describe_collectives(struct printer *printer, const struct traffic *traffic,
+				       size_t layer)
+{
+	const struct operations *operations = &traffic->layers[layer].operations;
+	const struct operation *kind = collective_next(operations, NULL);
+	char text[VALUE_TEXT_SIZE], *next = text;
+	struct bucket total = { 0 };
+
+	if (!kind)
+		return;
+	vector_for_each(collective, &traffic->layers[layer].collectives)
+		bucket_add(&total, collective->total);
+	next += sprintf(next, "%.32s of those, %.32s:", value_string(value_count(total.count)),
+			value_string(value_bytes(total.sum)));
+	for (int i = 0; kind && i < COLLECTIVES_NAMED;
+	     i++, kind = collective_next(operations, kind))
+		next += sprintf(next, "%s %.64s %.32s", i ? "," : "",
+				catalog_text(traffic->catalog, kind->key.call),
+				value_string(value_count(kind->total.count)));
+	stpcpy(next, kind ? ", ..." : "");
+	print_field(printer, NULL, "Collectives", value_text(text));
+}
+
 static const char *party_spent_format(const struct catalog *catalog,
 				      const struct party_spent *entry, char text[VALUE_TEXT_SIZE])
 {
@@ -46,6 +90,7 @@ static void layer_print_spent(struct printer *printer, const struct traffic *tra
 {
 	const struct layer_spent *spent = &traffic->layers[layer].spent;
 	char text[VALUE_TEXT_SIZE], least[VALUE_TEXT_SIZE], most[VALUE_TEXT_SIZE];
+	const char *share = value_string(value_spent(spent->total));
 	bool known = spent->total.elapsed_ns;
 	int length;
 
@@ -56,8 +101,8 @@ static void layer_print_spent(struct printer *printer, const struct traffic *tra
 		    value_if(known, value_bool(spent->estimated)));
 	if (!known)
 		return;
-	length = sprintf(text, "%s%.32s of the time", spent->estimated ? "about " : "",
-			 value_string(value_spent(spent->total)));
+	length = sprintf(text, "%s%.32s of the time", spent->estimated && *share != '<' ? "about " : "",
+ share);
 	if (spent->least.party != spent->most.party)
 		sprintf(text + length, ", from %.200s to %.200s",
 			party_spent_format(traffic->catalog, &spent->least, least),
@@ -85,6 +130,7 @@ void view_totals(struct printer *printer, const struct summary *summary)
 		print_object(printer, "", NULL);
 		layer_print_totals(printer, traffic, layer);
 		layer_describe(printer, traffic, layer);
+		layer_describe_collectives(printer, traffic, layer);
 		layer_print_spent(printer, traffic, layer);
 		print_end(printer);
 	}
