@@ -25,6 +25,7 @@ struct writer {
 	struct frame_writer frames;
 	enum frame_kind kind;
 	uint32_t frames_of_kind;
+	size_t left_bytes; /* of the streams, still to go into frames of this kind */
 	byte_vector content;
 };
 
@@ -46,14 +47,17 @@ static int writer_flush(struct writer *writer)
 
 static int record_write(struct writer *writer, Vernier__Record *record, struct wire body)
 {
+	size_t room = size_doubled(writer->frames_of_kind, FRAME_DOUBLINGS);
 	byte_vector *content = &writer->content;
 	size_t size;
 	int status = 0;
 
 	record->body = (ProtobufCBinaryData){ body.size, (uint8_t *)body.data };
 	size = vernier__record__get_packed_size(record);
-	if (content->count + size > size_doubled(writer->frames_of_kind, FRAME_DOUBLINGS))
+	/* A frame costs some 200 bytes, which a small remainder is not worth. */
+	if (content->count + size > room && writer->left_bytes > room)
 		status = writer_flush(writer);
+	writer->left_bytes -= body.size;
 	if (!status)
 		status = vector_reserve(content, content->count + WIRE_MAX_VARINT_BYTES + size);
 	if (status)
@@ -110,6 +114,13 @@ static int frames_write(struct writer *writer, const struct dump *dump, enum fra
 
 	writer->kind = kind;
 	writer->frames_of_kind = 0;
+	for (size_t i = 0; i < dump_stream_count(dump); i++) {
+		const struct stream *stream = dump_stream(dump, i);
+
+		writer->left_bytes += kind == FRAME_HEADERS ?
+					      stream->header_bytes :
+					      stream->encoded.count - stream->header_bytes;
+	}
 	for (size_t i = 0; i < dump_stream_count(dump) && !status; i++)
 		status = stream_write(writer, dump_stream(dump, i));
 	return status ? status : writer_flush(writer);
