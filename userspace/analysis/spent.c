@@ -35,7 +35,8 @@ static uint64_t unfinished_call_length(const struct stream *stream, const Vernie
 	uint64_t end_ns = message->end_ns ?: stream->header->end_ns;
 	const char *word = layer_words[layer];
 
-	if (!since_ns || since_ns > end_ns || strncasecmp(message->call->name, word, strlen(word)) != 0)
+	if (!since_ns || since_ns > end_ns ||
+	    strncasecmp(message->call->name, word, strlen(word)) != 0)
 		return 0;
 	return end_ns - since_ns;
 }
@@ -77,7 +78,8 @@ int layer_spent_add(struct layer_spent *layer_spent, const struct catalog *catal
 
 		if (!own[i].elapsed_ns || !catalog->processes.items[process].selected)
 			continue;
-		own[i].communication_ns += unfinished_call_length(stream, snapshot->processes[i - 1], layer);
+		own[i].communication_ns +=
+			unfinished_call_length(stream, snapshot->processes[i - 1], layer);
 		layer_spent->estimated |= !stream->header->timing;
 		if (layer_spent_note(layer_spent,
 				     (struct party_spent){ catalog_process_party(catalog, process),

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The sections that show, job and fault are made of. Documentation/reading.md gives
+ * The sections that show, job and fault are made of. Documentation/json.md gives
  * their JSON keys. Those that return a status give 0 or -ENOMEM.
  */
 #ifndef CTL_VIEW_H

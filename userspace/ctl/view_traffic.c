@@ -101,8 +101,8 @@ static void layer_print_spent(struct printer *printer, const struct traffic *tra
 		    value_if(known, value_bool(spent->estimated)));
 	if (!known)
 		return;
-	length = sprintf(text, "%s%.32s of the time", spent->estimated && *share != '<' ? "about " : "",
- share);
+	length = sprintf(text, "%s%.32s of the time",
+			 spent->estimated && *share != '<' ? "about " : "", share);
 	if (spent->least.party != spent->most.party)
 		sprintf(text + length, ", from %.200s to %.200s",
 			party_spent_format(traffic->catalog, &spent->least, least),
