@@ -27,7 +27,7 @@ struct rank {
 	uint32_t number;
 	uint32_t grid[3];
 	uint64_t seed;
-	struct segment_thread *thread;
+	struct segment_thread thread; /* copied in when it is whole */
 	uint32_t used_bytes;
 	union {
 		struct segment_header header;
@@ -66,8 +66,8 @@ static void flow_add(struct rank *rank, struct segment_key key, uint16_t bucket,
 		cell->bucket = bucket;
 		cell->total.count = count;
 		cell->total.sum = least + count + random_next(&rank->seed) % (least - count);
-		rank->thread->sent[MPI].count += count;
-		rank->thread->sent[MPI].sum += cell->total.sum;
+		rank->thread.sent[MPI].count += count;
+		rank->thread.sent[MPI].sum += cell->total.sum;
 	}
 }
 
@@ -114,12 +114,12 @@ static void collectives_add(struct rank *rank)
 			 4, 1);
 }
 
-static void history_add(struct rank *rank)
+static void history_add(struct rank *rank, uint32_t thread)
 {
 	struct segment_timeline *record = record_add(rank, SEGMENT_TIMELINE, sizeof(*record));
-	struct bucket sent = rank->thread->sent[MPI];
+	struct bucket sent = rank->thread.sent[MPI];
 
-	record->thread = reference_of(rank, rank->thread);
+	record->thread = thread;
 	record->layer = MPI;
 	for (uint64_t minute = 0; minute < RUN_SECONDS / 60; minute++) {
 		uint64_t time_ns = START_NS + minute * 60 * NS_PER_SECOND;
@@ -128,7 +128,7 @@ static void history_add(struct rank *rank)
 		timeline_add(&record->messages, time_ns, sent.count / (RUN_SECONDS / 60));
 		timeline_add(&record->bytes, time_ns, sent.sum / (RUN_SECONDS / 60));
 		timeline_add(&record->communication_ns, time_ns, waited_ns);
-		rank->thread->communication_ns[MPI] += waited_ns;
+		rank->thread.communication_ns[MPI] += waited_ns;
 	}
 }
 
@@ -168,14 +168,17 @@ static void header_fill(struct rank *rank)
 static void segment_fill(struct rank *rank)
 {
 	struct segment_area *area = (struct segment_area *)(rank->bytes + sizeof(rank->header));
+	struct segment_thread *thread;
 
 	memset(rank->bytes, 0, sizeof(rank->bytes));
 	header_fill(rank);
 	rank->used_bytes = sizeof(rank->header) + sizeof(*area);
-	rank->thread = record_add(rank, SEGMENT_THREAD, sizeof(*rank->thread));
+	thread = record_add(rank, SEGMENT_THREAD, sizeof(*thread));
+	rank->thread = *thread;
 	neighbours_add(rank);
 	collectives_add(rank);
-	history_add(rank);
+	history_add(rank, reference_of(rank, thread));
+	*thread = rank->thread;
 	area->bytes = area->used_bytes = rank->used_bytes - sizeof(rank->header);
 	rank->header.used_bytes = rank->used_bytes;
 }

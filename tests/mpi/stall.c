@@ -47,18 +47,20 @@ static void miss_barrier(int rank)
 	MPI_Comm reversed;
 
 	MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
-	while (rank == 1)
+	if (rank != 1)
+		MPI_Barrier(reversed);
+	for (;;)
 		pause();
-	MPI_Barrier(reversed);
 }
 
 static void keep_busy(int rank)
 {
-	while (rank < 2) {
+	if (rank == 2)
+		receive_never(0);
+	for (;;) {
 		exchange(1 - rank, 1 - rank);
 		usleep(1000);
 	}
-	receive_never(0);
 }
 
 int main(int argc, char **argv)
