@@ -21,7 +21,7 @@ leads "another version, or another function, is the library's" "$LIBRARY" \
 	"libibverbs libibverbs libc" $VERBS ibv_open_device@IBVERBS_1.0 ibv_alloc_pd dlsym
 leads "what the handle lacks is not found, and dlerror() says so" "$LIBRARY" \
 	"none none none libvernier" $MPI $VERBS MPI_Send ibv_open_device@NO_SUCH no_such ibv_create_qp
-leads "a profiling name is never the wrapper" "$LIBRARY" libmpich $MPI PMPI_Send
+leads "a PMPI_ name is the wrapper too" "$LIBRARY" libvernier $MPI PMPI_Send
 leads "a wrapper with nothing behind it is not found" "$LIBRARY" \
 	"none none none libvernier" MPI_Init ibv_open_device next MPI_Init $VERBS ibv_open_device
 leads "a library whose wrapper was handed out stays loaded" "$LIBRARY" \
@@ -29,10 +29,10 @@ leads "a library whose wrapper was handed out stays loaded" "$LIBRARY" \
 VERNIER_DISABLE=1 leads "nothing is replaced when the library is disabled" "$LIBRARY" \
 	libibverbs $VERBS ibv_open_device
 
-leads "a profiler behind the library gets the real function, not its own caller" \
-	"$LIBRARY $NEIGHBOUR" "libmpich libmpich" inside $MPI MPI_Send PMPI_Send
+leads "a profiler behind the library never gets the MPI_ wrapper that calls it" \
+	"$LIBRARY $NEIGHBOUR" "libmpich libvernier" inside $MPI MPI_Send PMPI_Send
 leads "a profiler before the library gets the wrapper" "$NEIGHBOUR $LIBRARY" \
-	"libvernier libmpich" inside $MPI MPI_Send PMPI_Send
+	"libvernier libvernier" inside $MPI MPI_Send PMPI_Send
 leads "RTLD_NEXT goes on from the caller: the program" "$NEIGHBOUR $LIBRARY" \
 	"libneighbour libneighbour" next malloc MPI_Send
 leads "RTLD_NEXT goes on from the caller: a library before" "$NEIGHBOUR $LIBRARY" \
