@@ -42,9 +42,11 @@ const struct command command_attach = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "count the messages of a running process",
-	.description = "Puts uprobes on the process's verbs calls, until \"detach\" or its end.\n"
-		       "Each probed call is slower meanwhile. PID is as the daemon sees it.\n"
-		       "The daemon logs every request.\n",
+	.description = "Puts uprobes on the process's verbs and MPI calls, until \"detach\" or\n"
+		       "its end. Each probed call is slower meanwhile. Attach to every rank of\n"
+		       "a job that hangs, and \"job show\" says which call each is in.\n"
+		       "PID is as the daemon sees it. A process that has libvernier loaded is\n"
+		       "refused. The daemon logs every request.\n",
 	.example = "vernierctl attach 31337",
 	.options = { &option_socket, &option_json },
 	.run = attach_run,

@@ -33,7 +33,7 @@ struct mpi_library {
 /* Whether @code has a file that is named like an MPI library. */
 bool mpi_library_suspected(const struct attach_code *code);
 
-/* Returns -ENOENT, and no message, if there is none, and -EPROTO for one of an unknown family. */
+/* Returns -ENOENT if there is none, and -EPROTO for one of an unknown family. */
 int mpi_library_find(struct mpi_library *library, const struct attach_code *code,
 		     struct error *error);
 

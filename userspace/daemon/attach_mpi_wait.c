@@ -212,6 +212,18 @@ static void open_mpi_requests_note(struct mpi_wait *wait, const struct mpi_scene
 			open_mpi_request_note(wait, scene, request);
 }
 
+/* The peer so far is an exchange's source, but its send may be what holds it up. */
+static void exchange_note(struct mpi_wait *wait, int32_t destination)
+{
+	if (wait->peer == MPI_PEER_NOBODY) {
+		wait->peer = destination;
+	} else if (destination >= 0 && destination != wait->peer) {
+		awaited_add(wait, wait->peer);
+		awaited_add(wait, destination);
+		wait->peer = MPI_PEER_UNKNOWN;
+	}
+}
+
 /* Returns whether the arguments told whom it waits for. */
 static bool arguments_note(struct mpi_wait *wait, const struct mpi_scene *scene,
 			   const struct mpi_call *call, const struct arguments *arguments)
@@ -232,10 +244,12 @@ static bool arguments_note(struct mpi_wait *wait, const struct mpi_scene *scene,
 	wait->peer = mpi_peer(scene->memory, scene->layout, handle, &communicator,
 			      (int32_t)arguments->values[number]);
 	wait->any_source = wait->peer == MPI_PEER_ANY;
-	/* An exchange with no source can only be held up by its send. */
-	if (wait->peer == MPI_PEER_NOBODY && arguments->bytes[call->destination])
-		wait->peer = mpi_peer(scene->memory, scene->layout, handle, &communicator,
-				      (int32_t)arguments->values[call->destination]);
+	if (call->source && call->destination)
+		exchange_note(wait,
+			      arguments->bytes[call->destination] ?
+				      mpi_peer(scene->memory, scene->layout, handle, &communicator,
+					       (int32_t)arguments->values[call->destination]) :
+				      MPI_PEER_UNKNOWN);
 	return true;
 }
 
@@ -250,7 +264,8 @@ void mpi_wait_describe(struct mpi_wait *wait, const struct mpi_scene *scene, siz
 	wait->awaited_count = wait->members.count = wait->remote_members.count = 0;
 	if (frame_is_entry(scene, frame) && scene->entry->call == wait->call) {
 		memcpy(arguments.values, scene->entry->arguments, sizeof(arguments.values));
-		memset(&arguments.bytes[1], sizeof(uint64_t), call->argument_count);
+		for (unsigned int i = 1; i <= call->argument_count; i++)
+			arguments.bytes[i] = sizeof(uint64_t);
 	} else {
 		arguments_recover(&arguments, wait, scene, &scene->stack->frames[frame]);
 	}

@@ -33,6 +33,7 @@ struct mpi_watch {
 
 	bool has_library; /* whether or not it could be probed */
 	bool probed;
+	uint64_t placing_ns; /* an older entry was into a library that has gone since */
 	uint64_t since_ns;
 	uint64_t progress_ns;
 	struct error failure;
@@ -103,20 +104,28 @@ static int layout_update(struct mpi_watch *watch, int memory)
 	return status ? error_system(&watch->failure, status, "cannot note its MPI's layout") : 0;
 }
 
+static int probes_place(struct mpi_watch *watch, int memory)
+{
+	if (!watch->object->skeleton)
+		return error_set(&watch->failure, -EOPNOTSUPP, "%s", watch->object->failure.text);
+	watch->placing_ns = clock_ns(CLOCK_MONOTONIC);
+	return layout_update(watch, memory) ?:
+		       mpi_probes_place(&watch->probes, watch->object, watch->target,
+					&watch->library, &watch->failure);
+}
+
+/* A failure is final, but for a file that went away meanwhile. */
 static void library_probe(struct mpi_watch *watch, const struct attach_code *code, int memory)
 {
-	int status = mpi_library_find(&watch->library, code, &watch->failure);
+	struct error error;
+	int status = mpi_library_find(&watch->library, code, &error);
 
 	if (status == -ENOENT)
 		return;
 	watch->has_library = true;
-	if (status)
-		return;
-	if (!watch->object->skeleton) {
-		watch->failure = watch->object->failure;
-	} else if (layout_update(watch, memory) ||
-		   mpi_probes_place(&watch->probes, watch->object, watch->target, &watch->library,
-				    &watch->failure)) {
+	if (status) {
+		watch->failure = error;
+	} else if (probes_place(watch, memory)) {
 		probes_drop(watch);
 	} else {
 		watch->probed = true;
@@ -129,7 +138,7 @@ static void library_follow(struct mpi_watch *watch, const struct attach_code *co
 {
 	if (watch->probed && !mpi_library_is_mapped(&watch->library, code))
 		probes_drop(watch);
-	if (watch->probed && !(watch->layout.world_size && watch->layout.groups_offset))
+	if (watch->probed && !(watch->layout.type_size_offset && watch->layout.groups_offset))
 		layout_update(watch, memory);
 	else if (!watch->probed && !watch->failure.text[0])
 		library_probe(watch, code, memory);
@@ -184,7 +193,11 @@ static bool thread_sample(struct look *look, struct watched_thread *watched,
 
 static uint64_t thread_entered_ns(const struct mpi_watch *watch, const struct mpi_thread *thread)
 {
-	return thread->entry.serial == watch->target->serial ? thread->entry.time_ns : 0;
+	const struct mpi_entry *entry = &thread->entry;
+
+	if (entry->serial != watch->target->serial || entry->time_ns < watch->placing_ns)
+		return 0;
+	return entry->time_ns;
 }
 
 static void thread_examine(struct look *look, struct watched_thread *watched,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define MAX_LENGTH 15
+#define CANARY_OFFSET 0x28
 
 enum trait {
 	MODRM = 1 << 0,
@@ -97,19 +98,26 @@ static const struct opcode {
 	{ 0x0f40, 0x0f4f, ANY_GROUP, MODRM | TO_REG, X86_OTHER },
 	{ 0x0f51, 0x0f6f, ANY_GROUP, MODRM, X86_OTHER },
 	{ 0x0f70, 0x0f73, ANY_GROUP, MODRM | IMMEDIATE_8, X86_OTHER },
+	{ 0x0f74, 0x0f76, ANY_GROUP, MODRM, X86_OTHER },
 	{ 0x0f7e, 0x0f7e, ANY_GROUP, MODRM | TO_OPERAND, X86_OTHER },
 	{ 0x0f7f, 0x0f7f, ANY_GROUP, MODRM | PACKED | TO_OPERAND, X86_OTHER },
 	{ 0x0f80, 0x0f8f, ANY_GROUP, IMMEDIATE_32, X86_BRANCH },
 	{ 0x0f90, 0x0f9f, ANY_GROUP, MODRM | BYTE | TO_OPERAND, X86_OTHER },
 	{ 0x0fa3, 0x0fa3, ANY_GROUP, MODRM, X86_OTHER },
+	{ 0x0fab, 0x0fab, ANY_GROUP, MODRM | TO_OPERAND, X86_OTHER },
 	{ 0x0faf, 0x0faf, ANY_GROUP, MODRM | TO_REG, X86_OTHER },
 	{ 0x0fb1, 0x0fb1, ANY_GROUP, MODRM | TO_OPERAND | TO_AX_DX, X86_OTHER },
+	{ 0x0fb3, 0x0fb3, ANY_GROUP, MODRM | TO_OPERAND, X86_OTHER },
 	{ 0x0fb6, 0x0fb8, ANY_GROUP, MODRM | TO_REG, X86_OTHER },
 	{ 0x0fba, 0x0fba, ANY_GROUP, MODRM | IMMEDIATE_8 | TO_OPERAND, X86_OTHER },
+	{ 0x0fbb, 0x0fbb, ANY_GROUP, MODRM | TO_OPERAND, X86_OTHER },
 	{ 0x0fbc, 0x0fbf, ANY_GROUP, MODRM | TO_REG, X86_OTHER },
 	{ 0x0fc1, 0x0fc1, ANY_GROUP, MODRM | TO_REG | TO_OPERAND, X86_OTHER },
+	{ 0x0fd1, 0x0fd5, ANY_GROUP, MODRM, X86_OTHER },
 	{ 0x0fd6, 0x0fd6, ANY_GROUP, MODRM | PACKED | TO_OPERAND, X86_OTHER },
-	{ 0x0fef, 0x0fef, ANY_GROUP, MODRM, X86_OTHER },
+	{ 0x0fd8, 0x0fe6, ANY_GROUP, MODRM, X86_OTHER },
+	{ 0x0fe8, 0x0ff6, ANY_GROUP, MODRM, X86_OTHER },
+	{ 0x0ff8, 0x0ffe, ANY_GROUP, MODRM, X86_OTHER },
 };
 
 struct decoder {
@@ -117,6 +125,7 @@ struct decoder {
 	unsigned int length;
 	uint8_t rex;
 	bool narrow;
+	bool thread_local;
 };
 
 static int64_t number_take(struct decoder *decoder, unsigned int bytes)
@@ -133,8 +142,10 @@ static unsigned int opcode_take(struct decoder *decoder)
 	static const uint8_t prefixes[] = { 0x66, 0xf0, 0xf2, 0xf3, 0x2e, 0x3e, 0x64 };
 	unsigned int opcode;
 
-	while (memchr(prefixes, decoder->bytes[decoder->length], sizeof(prefixes)))
+	while (memchr(prefixes, decoder->bytes[decoder->length], sizeof(prefixes))) {
+		decoder->thread_local |= decoder->bytes[decoder->length] == 0x64;
 		decoder->narrow |= decoder->bytes[decoder->length++] == 0x66;
+	}
 	if ((decoder->bytes[decoder->length] & 0xf0) == 0x40)
 		decoder->rex = decoder->bytes[decoder->length++];
 	opcode = decoder->bytes[decoder->length++];
@@ -218,6 +229,9 @@ bool x86_decode(const uint8_t *code, size_t size, struct x86_instruction *instru
 		instruction->immediate = number_take(&decoder, 1);
 	if (row->effect == X86_ADD && group)
 		instruction->immediate = -instruction->immediate;
+	/* Only the return follows the canary's check, or a call that seems to return and does not. */
+	if (decoder.thread_local && opcode == 0x03 && instruction->displacement == CANARY_OFFSET)
+		instruction->effect = X86_END;
 
 	if (row->traits & PACKED)
 		instruction->operand_bytes = 16;
