@@ -290,7 +290,8 @@ int threads_list(struct bpf_iter__task *context)
 	listed.pid = task->tgid;
 	listed.tid = task->pid;
 	listed.switches = task->nvcsw + task->nivcsw;
-	listed.on_cpu = bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD(task, on_cpu);
+	listed.on_cpu = bpf_core_field_exists(task->on_cpu) &&
+			BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
 	bpf_probe_read_kernel(&listed.registers, sizeof(listed.registers),
 			      (const void *)bpf_task_pt_regs(task));
 	thread = bpf_task_storage_get(&threads, task, NULL, 0);
