@@ -193,7 +193,7 @@ static int route_end(struct route *route, enum route_stop stop, node_id node)
 
 static int route_add(struct route *route, port_id channel, double share)
 {
-	return vector_push(&route->hops, ((struct route_hop){ channel, (float)share }));
+	return vector_push(&route->hops, ((struct route_hop){ channel, share }));
 }
 
 /* Go as far as the first switch, and set @first to it; to FABRIC_NONE if the route is complete. */
@@ -296,7 +296,7 @@ static int route_fan_out(struct router *router, const uint16_t *distances, uint3
 		uint32_t next = router_far_switch(router, route->hops.items[i].channel);
 		double share = router->shares[at] / (double)ways;
 
-		route->hops.items[i].share = (float)share;
+		route->hops.items[i].share = share;
 		if (router->shares[next] == 0)
 			router->queue[(*reached)++] = next;
 		/* A share can underflow on a very long path, and must still mark the switch. */

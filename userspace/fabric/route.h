@@ -38,7 +38,7 @@ enum route_stop {
 
 struct route_hop {
 	port_id channel;
-	float share; /* of the pair's packets: 1 on a single path */
+	double share; /* of the pair's packets: 1 on a single path */
 };
 
 /* All zero is empty. Tracing reuses its memory. */
