@@ -25,7 +25,7 @@ BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude \
 PROTO := build/generated/core/vernier.pb-c
 SKELETONS := $(patsubst bpf/%.bpf.c,build/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 PROGRAMS := build/bin/vernierd build/bin/vernierctl
-PARTS := ctl daemon analysis segment identity core
+PARTS := ctl daemon analysis fabric segment identity core
 
 # $(call objects,FLAVOUR,PART): a part's objects, less its main().
 objects = $(patsubst %.c,build/$(1)/%.o,$(filter-out %/main.c,$(wildcard userspace/$(2)/*.c)) \
@@ -62,7 +62,7 @@ all: $(PROGRAMS) ## Build the programs in build/bin and the libraries in build/l
 build/bin/vernierd: build/obj/userspace/daemon/main.o $(call archives,obj,daemon segment identity core)
 	$(call link,$(CC))
 
-build/bin/vernierctl: build/obj/userspace/ctl/main.o $(call archives,obj,ctl analysis segment identity core)
+build/bin/vernierctl: build/obj/userspace/ctl/main.o $(call archives,obj,ctl analysis fabric segment identity core)
 	$(call link,$(CC))
 
 $(PROTO).c $(PROTO).h &: userspace/core/vernier.proto

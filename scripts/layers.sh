@@ -5,13 +5,14 @@ set -euo pipefail
 
 declare -A may_use=(
 	[core]="core"
-	[analysis]="analysis core"
+	[fabric]="fabric core"
+	[analysis]="analysis fabric core"
 	[identity]="identity core"
 	[segment]="segment core"
 	[preload]="preload files segment identity core"
 	[files]="files segment core"
-	[daemon]="daemon analysis segment identity core"
-	[ctl]="ctl analysis files segment identity core"
+	[daemon]="daemon analysis fabric segment identity core"
+	[ctl]="ctl analysis fabric files segment identity core"
 )
 
 status=0

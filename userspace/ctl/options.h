@@ -7,7 +7,7 @@
 
 #include "core/error.h"
 
-#define OPTIONS_MAX 16
+#define OPTIONS_MAX 32
 #define OPTION_REPEATS_MAX 64
 
 struct command_option {

@@ -26,6 +26,7 @@ typedef uint32_t link_id;
 #define FABRIC_MAX_LID 0xbfff /* of the unicast ones */
 #define FABRIC_MAX_PORTS 255
 #define FABRIC_SERVICE_LEVELS 16
+#define FABRIC_LEVEL_UNKNOWN 255 /* in place of a service level or a lane */
 
 enum node_kind {
 	NODE_SWITCH,
@@ -52,14 +53,14 @@ struct fabric_node {
 	enum node_kind kind;
 	bool guid_made_up;
 	const char *description; /* as the node gives it; never NULL */
-	const char *name; /* for people: the name map's, else from the description or GUID */
+	const char *name; /* for people, and unique: the name map's, else from the description */
 	const char *host; /* of an adapter, where its name tells; else NULL */
 	const char *device; /* likewise: "mlx5_0", "HCA-1" */
 	port_id first_port; /* number 0; number n is first_port + n */
 	uint32_t port_count; /* the highest number */
-	uint32_t subnet;
+	uint32_t subnet; /* of a switch; an adapter's ports each have their own */
 	struct forwarding_table table;
-	uint8_t *lanes; /* [in][out][service level], by port number; NULL where unknown */
+	uint8_t *lanes; /* see fabric_lanes(); NULL where unknown */
 };
 
 struct fabric_port {
@@ -67,6 +68,7 @@ struct fabric_port {
 	node_id node;
 	port_id peer; /* FABRIC_NONE without a cable */
 	link_id link;
+	uint32_t subnet;
 	uint16_t lid; /* of an adapter's port or a switch's port 0; 0 for none */
 	uint8_t lmc;
 	uint8_t number;
@@ -78,6 +80,7 @@ struct fabric_link {
 	const char *speed; /* "QDR", "HDR"; NULL where unknown */
 	uint64_t bits_per_second; /* of payload, each way; 0 where unknown */
 	bool one_way; /* from ends[0] only, as in a Kautz graph */
+	bool internal; /* a direct shape's link to a host: not capped or counted unless asked */
 };
 
 enum port_counter {
@@ -113,11 +116,17 @@ struct multicast_entry {
 	uint64_t ports[4]; /* a bit for each number */
 };
 
-/* LIDs are unique only within a subnet, and no route leaves one. */
+/* What switches and cables join. LIDs are unique only within one, and no route leaves it. */
 struct fabric_subnet {
-	uint64_t prefix; /* 0 where unknown */
 	port_id *port_by_lid; /* the first that claims each, LMC included; else FABRIC_NONE */
 	uint32_t lid_count; /* one more than the highest */
+};
+
+/* An entry of the index by GUID. One number can be both a node's and a port's. */
+struct fabric_guid {
+	uint64_t key;
+	node_id node;
+	port_id port;
 };
 
 enum fabric_routing {
@@ -127,19 +136,21 @@ enum fabric_routing {
 };
 
 struct fabric {
-	VECTOR(struct fabric_node) nodes;
+	VECTOR(struct fabric_node) nodes; /* by kind, then GUID, whatever the source's order */
 	VECTOR(struct fabric_port) ports;
 	VECTOR(struct fabric_link) links;
 	VECTOR(struct fabric_subnet) subnets;
 	VECTOR(port_id) endpoints; /* the cabled ports of adapters, by node and number */
-	VECTOR(struct fabric_address) addresses; /* where a source gives them, as for RoCE */
+	VECTOR(struct fabric_address) addresses; /* of any port, as for RoCE; sorted */
 	VECTOR(struct multicast_entry) multicast;
 	VECTOR(const char *) warnings; /* what was odd in the input, each with its place */
 	struct port_counters *counters; /* by port; NULL where none were read */
-	uint8_t **service_levels; /* by source port and LID; NULL, or a NULL row, where unknown */
+	uint8_t **service_levels; /* see fabric_service_level() */
 	enum fabric_routing routing;
 	uint64_t time_ns; /* of the capture; 0 where unknown */
+	const char *shape; /* "torus:4x4", if it is one; else NULL */
 	struct map by_guid; /* of nodes and ports */
+	VECTOR(node_id) by_host; /* the adapters that have a host, in the order of its name */
 	struct arena arena; /* the strings, tables and other arrays above */
 };
 
@@ -158,6 +169,40 @@ static inline const struct fabric_node *fabric_owner(const struct fabric *fabric
 	return fabric_node(fabric, fabric_port(fabric, port)->node);
 }
 
+/* The port that @node's table has for @lid. Whether it is known there is the caller's to ask. */
+static inline uint8_t fabric_table_port(const struct fabric_node *node, uint32_t lid)
+{
+	return lid < node->table.length ? node->table.ports[lid] : TABLE_NO_ROUTE;
+}
+
+static inline size_t fabric_lanes_size(const struct fabric_node *node)
+{
+	return (size_t)(node->port_count + 1) * (node->port_count + 1) * FABRIC_SERVICE_LEVELS;
+}
+
+/* The lane of each service level between two port numbers. An adapter's are under @in 0. */
+static inline uint8_t *fabric_lanes(const struct fabric_node *node, uint32_t in, uint32_t out)
+{
+	return node->lanes + ((size_t)in * (node->port_count + 1) + out) * FABRIC_SERVICE_LEVELS;
+}
+
+static inline uint8_t fabric_lane(const struct fabric_node *node, uint32_t in, uint32_t out,
+				  uint8_t level)
+{
+	if (!node->lanes || level >= FABRIC_SERVICE_LEVELS)
+		return FABRIC_LEVEL_UNKNOWN;
+	return fabric_lanes(node, in, out)[level];
+}
+
+/* The level of paths from @source to @lid, which must be below its subnet's lid_count. */
+static inline uint8_t fabric_service_level(const struct fabric *fabric, port_id source,
+					   uint32_t lid)
+{
+	if (!fabric->service_levels || !fabric->service_levels[source])
+		return FABRIC_LEVEL_UNKNOWN;
+	return fabric->service_levels[source][lid];
+}
+
 void fabric_init(struct fabric *fabric);
 void fabric_free(struct fabric *fabric);
 
@@ -166,5 +211,22 @@ node_id fabric_node_by_guid(const struct fabric *fabric, uint64_t guid);
 port_id fabric_port_by_guid(const struct fabric *fabric, uint64_t guid);
 port_id fabric_port_by_gid(const struct fabric *fabric, const uint8_t gid[16]);
 port_id fabric_port_by_lid(const struct fabric *fabric, uint32_t subnet, uint32_t lid);
+
+/* Read an IPv4 or IPv6 address, or a GID. */
+bool fabric_gid_parse(const char *text, uint8_t gid[16]);
+
+/* The rest is for those who fill a fabric in, once draft.h has laid it out. */
+
+/* Add to the warnings; past the first hundred, only that there are more. */
+void fabric_warn(struct fabric *fabric, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/*
+ * Each gives what it names, made if need be, or NULL when out of memory. A new table is
+ * whole, has room for the LIDs of its subnet, and has no routes; the others are unknown.
+ */
+struct forwarding_table *fabric_make_table(struct fabric *fabric, node_id node);
+uint8_t *fabric_make_lanes(struct fabric *fabric, node_id node);
+uint8_t *fabric_make_service_levels(struct fabric *fabric, port_id source);
+struct port_counters *fabric_make_counters(struct fabric *fabric, port_id port);
 
 #endif
