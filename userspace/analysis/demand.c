@@ -36,9 +36,9 @@ static int gather_ports(void *context, const struct stream *stream)
 	const char *host = stream->header->host;
 
 	/* The catalog makes no new port here, having seen every stream. */
-	demand->ports[stream->ports[0]] = locate_port(
-		&demand->locator, host,
-		stream->snapshot->n_ports == 1 ? stream->snapshot->ports[0] : NULL);
+	demand->ports[stream->ports[0]] =
+		locate_port(&demand->locator, host,
+			    stream->snapshot->n_ports == 1 ? stream->snapshot->ports[0] : NULL);
 	for (size_t i = 0; i < stream->snapshot->n_ports; i++) {
 		port_id *port = &demand->ports[stream->ports[i + 1]];
 
@@ -113,9 +113,9 @@ static int gather_series(struct gathering *gathering, const struct stream *strea
 				   amount);
 		return 0;
 	}
-	pair = gather_pair(gathering, (struct pair_key){ inbound || read ? far : near,
-							 inbound || read ? near : far, stream->job,
-							 VERBS });
+	pair = gather_pair(gathering,
+			   (struct pair_key){ inbound || read ? far : near,
+					      inbound || read ? near : far, stream->job, VERBS });
 	if (!pair)
 		return -ENOMEM;
 	bucket_add(read ? &pair->read : inbound ? &pair->received : &pair->sent, amount);
@@ -176,33 +176,44 @@ static int gather_verbs(void *context, const struct stream *stream)
 struct host_ports {
 	const port_id *ports;
 	size_t count;
+	bool sought;
 };
 
-/* By party. A host that the fabric names otherwise is found through a port of its dump. */
-static struct host_ports *parties_locate(const struct demand *demand)
+/* By name. A host that the fabric names otherwise is found through a port of its dump. */
+static struct host_ports *hosts_locate(const struct demand *demand)
 {
 	const struct catalog *catalog = &demand->summary.catalog;
-	struct host_ports *places = calloc(catalog->parties.count, sizeof(*places));
-	const port_id **by_name = calloc(catalog->names.texts.count + 2, sizeof(*by_name));
+	struct host_ports *places = calloc(catalog->names.texts.count + 1, sizeof(*places));
 
-	for (size_t i = 1; by_name && i < catalog->ports.count; i++)
-		if (demand->ports[i] != FABRIC_NONE)
-			by_name[catalog->ports.items[i].host] = &demand->ports[i];
-	for (size_t i = 1; places && by_name && i < catalog->parties.count; i++) {
-		name_id host = catalog->parties.items[i].host;
+	if (!places)
+		return NULL;
+	vector_for_each(party, &catalog->parties) {
+		struct host_ports *place = &places[party->host];
 
-		if (host)
-			places[i].count = locate_host(&demand->locator, catalog_text(catalog, host),
-						      &places[i].ports);
-		if (host && !places[i].count && by_name[host])
-			places[i] = (struct host_ports){ by_name[host], 1 };
+		if (party->host && !place->sought)
+			place->count = locate_host(&demand->locator,
+						   catalog_text(catalog, party->host),
+						   &place->ports);
+		place->sought = true;
 	}
-	if (!by_name) {
-		free(places);
-		places = NULL;
-	}
-	free(by_name);
+	for (size_t i = 1; i < catalog->ports.count; i++)
+		if (demand->ports[i] != FABRIC_NONE && catalog->ports.items[i].host &&
+		    !places[catalog->ports.items[i].host].count)
+			places[catalog->ports.items[i].host] =
+				(struct host_ports){ &demand->ports[i], 1, true };
 	return places;
+}
+
+/* In a shape, an imported rank with no host is on the host of its own number. */
+static struct host_ports party_ports(const struct demand *demand, const struct host_ports *places,
+				     const struct party *party)
+{
+	const struct fabric *fabric = demand->locator.fabric;
+
+	if (fabric->shape && party->kind == PARTY_RANK && party->process && !party->host &&
+	    party->number < fabric->endpoints.count)
+		return (struct host_ports){ &fabric->endpoints.items[party->number], 1, true };
+	return places[party->host];
 }
 
 /* The far host's port for rail @rail: the first in @source's subnet, counting round from there. */
@@ -212,7 +223,7 @@ static port_id rail_partner(const struct fabric *fabric, port_id source, size_t 
 	for (size_t i = 0; i < far.count; i++) {
 		port_id port = far.ports[(rail + i) % far.count];
 
-		if (fabric_owner(fabric, port)->subnet == fabric_owner(fabric, source)->subnet)
+		if (fabric_port(fabric, port)->subnet == fabric_port(fabric, source)->subnet)
 			return port;
 	}
 	return FABRIC_NONE;
@@ -262,7 +273,9 @@ static int gather_ranks(struct gathering *gathering, const struct host_ports *pl
 		const struct party *owner = parties[from].kind ? &parties[from] : &parties[to];
 		struct pair_key key = { .job = owner->job, .layer = layer };
 		struct demand_job *job = &gathering->jobs[key.job][layer];
-		party_id lost = places[from].count ? to : from;
+		struct host_ports near = party_ports(gathering->demand, places, &parties[from]);
+		struct host_ports far = party_ports(gathering->demand, places, &parties[to]);
+		name_id lost = parties[near.count ? to : from].host;
 
 		if (!flow->sent.count)
 			continue;
@@ -272,13 +285,13 @@ static int gather_ranks(struct gathering *gathering, const struct host_ports *pl
 			job->unplaced.sum -= min_u64(job->unplaced.sum, flow->sent.sum);
 		}
 		if (from == to || (parties[from].host && parties[from].host == parties[to].host) ||
-		    (places[from].count && places[from].ports == places[to].ports)) {
+		    (near.count && near.ports == far.ports)) {
 			bucket_add(&job->local, flow->sent);
 			continue;
 		}
-		if (!places[lost].count && parties[lost].host)
-			job->stranger = catalog_text(gathering->catalog, parties[lost].host);
-		if (gather_rails(gathering, key, places[from], places[to], flow->sent))
+		if (lost && !places[lost].count)
+			job->stranger = catalog_text(gathering->catalog, lost);
+		if (gather_rails(gathering, key, near, far, flow->sent))
 			return -ENOMEM;
 	}
 	return 0;
@@ -286,7 +299,7 @@ static int gather_ranks(struct gathering *gathering, const struct host_ports *pl
 
 static int gather_rank_layers(struct gathering *gathering)
 {
-	struct host_ports *places = parties_locate(gathering->demand);
+	struct host_ports *places = hosts_locate(gathering->demand);
 	int status = places ? 0 : -ENOMEM;
 
 	for (Vernier__Layer i = VERBS + 1; !status && i < LAYER_COUNT; i++) {
@@ -310,10 +323,9 @@ static struct bucket pair_amount(const struct pair *pair)
 static int flow_compare(const void *left, const void *right, void *unused)
 {
 	const struct demand_flow *a = left, *b = right;
+	int order = compare_u64(a->job, b->job) ?: compare_u64(a->destination, b->destination);
 
-	return compare_u64(a->destination, b->destination) ?:
-		       compare_u64(a->source, b->source) ?:
-							   compare_u64(a->job, b->job);
+	return order ?: compare_u64(a->source, b->source);
 }
 
 static struct demand_job job_choose_layer(const struct demand_job *layers, Vernier__Layer wanted)

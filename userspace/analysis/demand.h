@@ -36,7 +36,7 @@ struct demand_job {
 struct demand {
 	struct summary summary;
 	struct locator locator;
-	VECTOR(struct demand_flow) flows; /* by destination, source and job; each once */
+	VECTOR(struct demand_flow) flows; /* by job, destination and source; each once */
 	VECTOR(struct demand_job) jobs; /* as the catalog numbers them */
 	port_id *ports; /* by the catalog's port: the fabric's, or FABRIC_NONE */
 };

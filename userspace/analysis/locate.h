@@ -13,6 +13,7 @@
 struct locator {
 	const struct fabric *fabric;
 	VECTOR(port_id) by_host; /* the endpoints, by host, device and number */
+	uint32_t *starts; /* by adapter: the position there of its first */
 };
 
 /* Valid while @fabric does not change. Returns 0 or -ENOMEM; free it either way. */
@@ -20,8 +21,8 @@ int locator_init(struct locator *locator, const struct fabric *fabric);
 void locator_free(struct locator *locator);
 
 /*
- * How many cabled ports the host @name has; @ports gets the first. Letter case is ignored, and so
- * is a domain that only one side gives. A port's GUID, such as "0x2c9030004e939", gives that port.
+ * How many cabled ports of adapters the PART @name has, usually a host; @ports gets the first.
+ * A direct shape's switch stands for its host.
  */
 size_t locate_host(const struct locator *locator, const char *name, const port_id **ports);
 

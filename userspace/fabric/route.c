@@ -49,8 +49,9 @@ int router_init(struct router *router, const struct fabric *fabric)
 	router->distances = calloc(nodes, sizeof(*router->distances));
 	router->queue = calloc(nodes, sizeof(*router->queue));
 	router->shares = calloc(nodes, sizeof(*router->shares));
+	router->next_switches = calloc(fabric->ports.count + 1, sizeof(*router->next_switches));
 	if (!router->down || !router->switches || !router->positions || !router->distances ||
-	    !router->queue || !router->shares)
+	    !router->queue || !router->shares || !router->next_switches)
 		return -ENOMEM;
 	for (node_id node = 0; node < fabric->nodes.count; node++) {
 		router->positions[node] = FABRIC_NONE;
@@ -58,6 +59,14 @@ int router_init(struct router *router, const struct fabric *fabric)
 			continue;
 		router->positions[node] = router->switch_count;
 		router->switches[router->switch_count++] = node;
+	}
+	for (port_id port = 0; port < fabric->ports.count; port++) {
+		port_id peer = fabric_port(fabric, port)->peer;
+
+		router->next_switches[port] = FABRIC_NONE;
+		if (router_channel_works(router, port))
+			router->next_switches[port] =
+				router->positions[fabric_port(fabric, peer)->node];
 	}
 	return 0;
 }
@@ -74,6 +83,7 @@ void router_free(struct router *router)
 {
 	router_forget_distances(router);
 	free(router->down);
+	free(router->next_switches);
 	free(router->switches);
 	free(router->positions);
 	free(router->distances);
@@ -84,7 +94,10 @@ void router_free(struct router *router)
 
 void router_take_down_link(struct router *router, link_id link)
 {
+	const port_id *ends = router->fabric->links.items[link].ends;
+
 	router->down[link] = true;
+	router->next_switches[ends[0]] = router->next_switches[ends[1]] = FABRIC_NONE;
 	router_forget_distances(router);
 }
 
@@ -97,17 +110,8 @@ void router_take_down_node(struct router *router, node_id node)
 			fabric_port(router->fabric, owner->first_port + number);
 
 		if (port->peer != FABRIC_NONE)
-			router->down[port->link] = true;
+			router_take_down_link(router, port->link);
 	}
-	router_forget_distances(router);
-}
-
-/* The position of the switch that @channel, which has a cable, leads to; else FABRIC_NONE. */
-static uint32_t router_far_switch(const struct router *router, port_id channel)
-{
-	const struct fabric *fabric = router->fabric;
-
-	return router->positions[fabric_port(fabric, fabric_port(fabric, channel)->peer)->node];
 }
 
 const uint16_t *router_distances(struct router *router, node_id node)
@@ -132,12 +136,11 @@ const uint16_t *router_distances(struct router *router, node_id node)
 			port_id inbound = fabric_port(fabric, owner->first_port + number)->peer;
 			uint32_t from;
 
-			if (inbound == FABRIC_NONE)
+			if (inbound == FABRIC_NONE || router_next_switch(router, inbound) != at)
 				continue;
 			from = router->positions[fabric_port(fabric, inbound)->node];
 			if (from == FABRIC_NONE || distances[from] != DISTANCE_NONE ||
-			    distances[at] + 1 == DISTANCE_NONE ||
-			    !router_channel_works(router, inbound))
+			    distances[at] + 1 == DISTANCE_NONE)
 				continue;
 			distances[from] = distances[at] + 1;
 			router->queue[reached++] = from;
@@ -145,6 +148,25 @@ const uint16_t *router_distances(struct router *router, node_id node)
 	}
 	router->distances[target] = distances;
 	return distances;
+}
+
+uint32_t router_sort_by_distance(struct router *router, const uint16_t *distances, uint32_t *order)
+{
+	uint32_t *starts = router->queue, count = 0;
+
+	/* A counting sort: no distance reaches the number of switches. */
+	memset(starts, 0, router->switch_count * sizeof(*starts));
+	for (uint32_t at = 0; at < router->switch_count; at++)
+		if (distances[at] != DISTANCE_NONE)
+			starts[distances[at]]++;
+	for (uint32_t distance = 0; distance < router->switch_count; distance++) {
+		count += starts[distance];
+		starts[distance] = count - starts[distance];
+	}
+	for (uint32_t at = 0; at < router->switch_count; at++)
+		if (distances[at] != DISTANCE_NONE)
+			order[starts[distances[at]]++] = at;
+	return count;
 }
 
 static enum route_stop router_channel_stop(const struct router *router, port_id channel)
@@ -177,10 +199,12 @@ enum route_stop router_step(const struct router *router, node_id node, port_id d
 	*channel = owner->first_port + number;
 	if (!number)
 		return *channel == destination ? STOP_NONE : STOP_WRONG_NODE;
+	if (router_next_switch(router, *channel) != FABRIC_NONE)
+		return STOP_NONE;
 	stop = router_channel_stop(router, *channel);
 	if (stop || fabric_port(router->fabric, *channel)->peer == destination)
 		return stop;
-	return router_far_switch(router, *channel) == FABRIC_NONE ? STOP_WRONG_NODE : STOP_NONE;
+	return STOP_WRONG_NODE;
 }
 
 static int route_end(struct route *route, enum route_stop stop, node_id node)
@@ -211,8 +235,7 @@ static int route_begin(const struct router *router, port_id source, port_id dest
 	route_end(route, STOP_NONE, FABRIC_NONE);
 	if (source == destination)
 		return 0;
-	if (port->peer != destination &&
-	    fabric_owner(fabric, source)->subnet != fabric_owner(fabric, destination)->subnet) {
+	if (port->subnet != fabric_port(fabric, destination)->subnet) {
 		route->status = ROUTE_OTHER_SUBNET;
 		return 0;
 	}
@@ -224,7 +247,7 @@ static int route_begin(const struct router *router, port_id source, port_id dest
 	if (stop)
 		return route_end(route, stop, port->node);
 	route->length = 1;
-	if (router_far_switch(router, source) != FABRIC_NONE)
+	if (router_next_switch(router, source) != FABRIC_NONE)
 		*first = fabric_port(fabric, port->peer)->node;
 	else if (port->peer != destination)
 		route_end(route, STOP_NO_PATH, port->node);
@@ -281,19 +304,15 @@ static int route_fan_out(struct router *router, const uint16_t *distances, uint3
 
 	for (uint32_t number = 1; number <= owner->port_count; number++) {
 		port_id channel = owner->first_port + number;
-		uint32_t next;
 
-		if (!router_channel_works(router, channel))
-			continue;
-		next = router_far_switch(router, channel);
-		if (next != FABRIC_NONE && distances[next] + 1 == distances[at] &&
+		if (router_leads_nearer(router, distances, at, channel) &&
 		    route_add(route, channel, 0))
 			return -ENOMEM;
 	}
 	ways = route->hops.count - first;
 	route->spread |= ways > 1;
 	for (size_t i = first; i < route->hops.count; i++) {
-		uint32_t next = router_far_switch(router, route->hops.items[i].channel);
+		uint32_t next = router_next_switch(router, route->hops.items[i].channel);
 		double share = router->shares[at] / (double)ways;
 
 		route->hops.items[i].share = share;
@@ -321,7 +340,7 @@ int route_shortest(struct router *router, port_id source, port_id destination, s
 	if (router->positions[last] == FABRIC_NONE) {
 		delivery = fabric_port(fabric, destination)->peer;
 		if (delivery == FABRIC_NONE || !router_channel_works(router, delivery) ||
-		    router_far_switch(router, destination) == FABRIC_NONE)
+		    router->positions[fabric_port(fabric, delivery)->node] == FABRIC_NONE)
 			return route_end(route, STOP_NO_PATH, first);
 		last = fabric_port(fabric, delivery)->node;
 	}

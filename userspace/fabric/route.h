@@ -59,6 +59,7 @@ struct route {
 struct router {
 	const struct fabric *fabric;
 	bool *down; /* by link */
+	uint32_t *next_switches; /* by channel; see router_next_switch() */
 	uint32_t switch_count;
 	node_id *switches; /* by position */
 	uint32_t *positions; /* by node: among the switches, or FABRIC_NONE */
@@ -86,6 +87,12 @@ static inline bool router_channel_works(const struct router *router, port_id cha
 		return false;
 	link = &router->fabric->links.items[port->link];
 	return !link->one_way || link->ends[0] == channel;
+}
+
+/* The position of the switch that @channel leads to, if it works; else FABRIC_NONE. */
+static inline uint32_t router_next_switch(const struct router *router, port_id channel)
+{
+	return router->next_switches[channel];
 }
 
 /*
@@ -118,6 +125,18 @@ enum route_status route_stop_status(enum route_stop stop);
  * Valid until a part is taken down. NULL when out of memory.
  */
 const uint16_t *router_distances(struct router *router, node_id node);
+
+/* Whether @channel, of the switch at position @at, is on a shortest path. */
+static inline bool router_leads_nearer(const struct router *router, const uint16_t *distances,
+				       uint32_t at, port_id channel)
+{
+	uint32_t next = router_next_switch(router, channel);
+
+	return next != FABRIC_NONE && distances[next] + 1 == distances[at];
+}
+
+/* List in @order the switches that have a distance, nearest first. Returns how many. */
+uint32_t router_sort_by_distance(struct router *router, const uint16_t *distances, uint32_t *order);
 
 /* "arrives", "unknown", "black-hole", "loop", "other-subnet". */
 const char *route_status_name(enum route_status status);
