@@ -14,4 +14,7 @@ typedef int hostlist_visitor(void *context, const char *name, struct error *erro
 /* Visit each name of @list in order. Commas and blanks separate; messages quote the list. */
 int hostlist_expand(const char *list, hostlist_visitor *visit, void *context, struct error *error);
 
+/* Such a list of @names, each once, for the caller to free; NULL when out of memory. Reorders @names. */
+char *hostlist_format(const char **names, size_t count);
+
 #endif
