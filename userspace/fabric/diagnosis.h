@@ -8,6 +8,8 @@
 #define DIAGNOSIS_DEFAULT_BACKGROUND 1e-5
 #define SUSPECT_EXAMPLES 3
 
+typedef VECTOR(const char *) job_ids;
+
 enum suspect_kind {
 	SUSPECT_DEAD_LINK,
 	SUSPECT_LOSSY_LINK,
@@ -37,7 +39,7 @@ struct suspect {
 	double loss; /* of the packets that cross it; negative where not measured */
 	uint64_t delay_ns; /* added to a crossing; 0 where none was measured */
 	VECTOR(struct alternative) alternatives;
-	VECTOR(const char *) jobs; /* sorted; borrowed from the evidence */
+	job_ids jobs; /* sorted; borrowed from the evidence */
 	bool silenced;
 
 	/* The evidence: the observations that cross it. */
@@ -67,7 +69,7 @@ enum remark_kind {
 struct remark {
 	uint64_t paths; /* 0 where there is nothing to say */
 	uint32_t example; /* an observation, by position */
-	VECTOR(const char *) jobs;
+	job_ids jobs;
 };
 
 /* All zero is the default. */

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* Inside a diagnosis: turning the parts that a search picked into suspects. */
+#ifndef FABRIC_VERDICT_H
+#define FABRIC_VERDICT_H
+
+#include "fabric/diagnosis.h"
+#include "fabric/latency.h"
+#include "fabric/search.h"
+
+enum measure { MEASURE_LOSS, MEASURE_OUTAGE, MEASURE_DELAY };
+
+struct inquiry {
+	const struct evidence *evidence;
+	const struct fabric *fabric;
+	const struct diagnosis_options *options;
+	struct diagnosis *diagnosis;
+	struct crossings crossings;
+	struct latencies latencies;
+	struct likelihood likelihood;
+	struct search search;
+	bool *explained; /* by observation: it crosses a suspect */
+};
+
+/* These return 0 or -ENOMEM, and add nothing where an earlier suspect covers the part. */
+int verdict_of_pick(struct inquiry *inquiry, const struct pick *pick, enum measure measure);
+int verdict_of_down_link(struct inquiry *inquiry, link_id link);
+int verdict_of_late_host(struct inquiry *inquiry, port_id port, uint64_t late_ns);
+
+static inline void suspect_free(struct suspect *suspect)
+{
+	vector_free(&suspect->links);
+	vector_free(&suspect->alternatives);
+	vector_free(&suspect->jobs);
+}
+
+/* The errors of the physical link that either end has counted. */
+uint64_t link_errors(const struct evidence *evidence, link_id link);
+bool link_went_down(const struct evidence *evidence, link_id link);
+
+/* The end of @link that is not a switch's, or FABRIC_NONE. */
+port_id link_host_port(const struct fabric *fabric, link_id link);
+
+/* Add the jobs of @observation that @jobs lacks, keeping them sorted. Returns 0 or -ENOMEM. */
+int job_ids_add(job_ids *jobs, const struct evidence *evidence,
+		const struct observation *observation);
+
+#endif
