@@ -22,7 +22,7 @@ daemon=${1-}
 if [ -z "$daemon" ]; then
 	printf '%s\n' "[daemon]" "socket = $work/socket" "spool = $work/spool" "[sources]" \
 		{module,bpf,processes,attach}" = off" >"$work/config"
-	build/bin/vernierd --config "$work/config" 2>/dev/null &
+	VERNIER_SEGMENTS=$work/segments build/bin/vernierd --config "$work/config" 2>/dev/null &
 	daemon=$!
 	started+=("$daemon")
 fi
