@@ -35,10 +35,12 @@ for mpi in $MPIS; do
 	check "$mpi: is marked" dump_has limit.vernier "$killed"
 
 	ending_prepare
-	mpi_run "$mpi" 2 abort.vernier "$ending" "$state" 1 >/dev/null 2>&1
+	mpi_run "$mpi" 2 abort.vernier "$ending" "$state" 1 >"$work/log" 2>&1
 	check_equal "$mpi: MPI_Abort's status comes through" 7 $?
 	check "$mpi: with the counts" ending_exact 2 abort.vernier
-	check "$mpi: marked" dump_has abort.vernier '.complete == false'
+	check_match "$mpi: the summary names that rank first" 'Complete +no[ -]+Rank 1 aborted' "$(tr '\n' ' ' <"$work/log")"
+	check "$mpi: and it waits for nobody" dump_has abort.vernier \
+		'.worlds[0].aborted == "1" and all(.progress.calls[]; .ranks == "0")'
 	check_equal "$mpi: run has cleared up each time" "" "$(leftovers)"
 
 	start all.vernier
@@ -49,6 +51,9 @@ for mpi in $MPIS; do
 		< <(env -C / vernierctl collect --json)
 	check "$mpi: exactly" ending_exact 2 all.vernier
 	check "$mpi: and marked" dump_has all.vernier "$killed"
+	check "$mpi: with no time of death" json_has '[.processes[].end_ns] == [null, null]' \
+		< <(mkdir spool && cp all.vernier spool && vernierctl job show --json --spool spool \
+			"$(vernierctl show all.vernier --json | jq -r '.jobs[0].id')")
 
 	start orphan.vernier
 	{ kill -9 $run && wait $run; } 2>/dev/null
@@ -100,6 +105,24 @@ wait
 check "hosts that collect at once make one whole dump" ending_exact 4 many.vernier
 rm many.vernier
 
+# A script that goes on would otherwise make the rank seem to have waited all that time.
+check_exit "run saves a killed rank while the command runs" 0 'saved.*Rank 0 was killed' \
+	vernierctl run -o early.vernier -- timeout 60 bash -c '
+		segment_actor start output="$VERNIER_OUTPUT" send=3 receive kill
+		until compgen -G "$VERNIER_OUTPUT/*.vernier"; do sleep 0.1; done; echo saved'
+check_equal "once" "0 0 3 300" "$(mpi_pairs early.vernier)"
+
+parts=$PWD/piped.vernier.00000000.parts
+mkdir -p "$parts/pending"
+mkfifo "$parts/pipe.vernier" piped.vernier piped.vernier.00000000.vernier
+{ segment_actor start output="$parts" send=3 kill; } 2>/dev/null
+check_exit "collect waits for no pipe in the place of the result" 2 '00000000.vernier: is not a plain file' \
+	timeout 60 vernierctl collect
+rm piped.vernier piped.vernier.00000000.vernier
+check_exit "nor among the parts" 0 'pipe.vernier: is not a plain file' timeout 60 vernierctl collect
+check_equal "and saves the rest" "0 0 3 300" "$(mpi_pairs piped.vernier)"
+rm -r "$parts"
+
 ring=$(mpi_program mpich ring)
 check_exit "with no output named, a directory for the job" 0 '^$' env LD_PRELOAD="$libvernier" "$ring"
 check_equal "has the dump" "$(ring_pairs 1 10)" "$(mpi_pairs vernier-p*)"
@@ -133,6 +156,14 @@ if [ "$(id -u)" = 0 ]; then
 	chown nobody "$VERNIER_SEGMENTS"/*.segment
 	check_exit "root collects for others" 0 "root: cannot create: Permission denied.*collected-" vernierctl collect
 	check_equal "with their rights alone" "nobody/ nobody" "$(find root nobody -type f -printf '%h/ %u')"
+
+	# Without these capabilities root is as on a file server that squashes it.
+	parts=$PWD/nobody/squashed.vernier.00000000.parts
+	install -d -o nobody -m 700 "$parts" "$parts/pending"
+	{ segment_actor start output="$parts" send=3 kill; } 2>/dev/null
+	chown nobody "$VERNIER_SEGMENTS"/*.segment && chmod 644 "$VERNIER_SEGMENTS"/*.segment
+	setpriv --bounding-set -dac_override,-dac_read_search vernierctl collect >/dev/null
+	check_equal "and finishes runs that it cannot read itself" "0 0 3 300" "$(mpi_pairs nobody/squashed.vernier)"
 else
 	tap_skip "root collects for others" "not root"
 fi

@@ -66,6 +66,11 @@ mv "$work"/*.segment "$VERNIER_SEGMENTS"
 check "files that are no segments are refused" wait_until 30 segments_are refused 3
 check_equal "and what they lead to is untouched" precious "$(cat "$work/precious")"
 rm "$VERNIER_SEGMENTS/twice.segment"
+{ head -c 8 "$victim_file" && printf '\11\11' && tail -c +11 "$victim_file"; } >"$work/newer.segment"
+mv "$work/newer.segment" "$VERNIER_SEGMENTS"
+wait_until 30 segments_are refused 4
+wait_until 30 segments_are watched 1
+check "one of a later version stays for that version's collect" rm "$VERNIER_SEGMENTS/newer.segment"
 
 (cd "$VERNIER_SEGMENTS" && touch {1..3000}.junk)
 segment_actor plant=400
@@ -83,15 +88,25 @@ if [ "$UID" = 0 ]; then
 		json_has "[.jobs[] | [.uid, .id == \"$victim\"]] == [[4002, false]]" \
 		< <(as_user 4002 vernierctl job list --json)
 	check_exit "and who cannot see the victim's" 2 'no job' as_user 4002 vernierctl job show "$victim"
+
+	VERNIER_JOB=$victim as_user 4003 segment_actor start send=3 await="$work/end" finish &
+	wait_until 30 segments_are watched 131
+	for verb in show dump; do
+		check_exit "job $verb does not take a namesake for the victim" 2 'users 0 and 4003 .*--user' \
+			vernierctl job $verb "$victim"
+	done
+	check_sends "whose counts are apart" "3 running" "$victim" --user 4003
+	junk=$spool/$victim/here.$(printf %032d 0).vernier
+	echo junk >"$junk" && chown 4003 "$junk"
 else
 	tap_skip "other users" "needs root"
 fi
 
-check_sends "the victim is as it was" "1000 running" "$victim"
+check_sends "the victim is as it was" "1000 running" "$victim" --user "$UID"
 touch "$work/end"
 wait $victim_pid
-check_sends "and ends complete" 1001 "$victim" --spool "$spool"
-check "as one process" job_has "$victim" "[.processes[].pid] == [$victim_pid]"
+check_sends "and ends complete" 1001 "$victim" --spool "$spool" --user "$UID"
+check "as one process" job_has "$victim" "[.processes[].pid] == [$victim_pid]" --user "$UID"
 check "the daemon's memory stayed small" \
 	test "$(awk '/VmHWM/ { print $2 }' "/proc/$daemon/status")" -lt 65536
 

@@ -73,12 +73,21 @@ wait_until 30 segments_are watched 0
 check_sends "a process that owes a dump is gathered too" "7 .*killed.*" "$job" --spool "$spool"
 check "and its segment goes after keep_segments" wait_until 30 no_segment_is_left
 daemon_end
+{ segment_actor start claim=earlier send=2 receive kill; } 2>/dev/null
+died=$(date +%s%N)
 daemon_begin "checkpoint_interval = 1s"
-{ segment_actor start output="$work/out" send=9 kill; } 2>/dev/null
 wait_until 30 segments_are gathered 1
+check "a death before the daemon's start has no time" job_has "u$UID-earlier" \
+	"[.processes[0].end_ns, .gaps[0].end_ns, .progress.calls[0].age_ns] == [null, null, null] and
+	.processes[0].state == \"killed\" and .end_ns < $died"
+{ segment_actor start output="$work/out" send=9 kill; } 2>/dev/null
+wait_until 30 segments_are gathered 2
 check_equal "until then it stays for collect" 1 "$(segment_files | wc -l)"
 vernierctl collect >/dev/null 2>&1
 check_equal "which delivers it" "0 0 9 900" "$(mpi_pairs "$work/out")"
+delivered=$(stat -c %i "$work"/out/*)
+vernierctl collect >/dev/null 2>&1
+check_equal "once" "$delivered" "$(stat -c %i "$work"/out/*)"
 rm -f "$VERNIER_SEGMENTS"/*.segment
 
 kill -STOP "$daemon"

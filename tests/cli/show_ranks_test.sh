@@ -91,10 +91,10 @@ mkdir spool
 		processes { pid 9 world w rank_known 1 rank 8 world_size 12 } ;"
 } | make_dump spool/broken.vernier
 check_json "each caveat is said once, with its ranks" \
-	'[["missing-ranks","4-6,8-11"],["killed","0-2"],["aborted","3"],["gap","7"],["overflow",null]]' \
+	'[["missing-ranks","4-6,8-11"],["aborted","3"],["killed","0-2"],["gap","7"],["overflow",null]]' \
 	"$reasons" show spool --layer mpi
 check_exit "and in words" 0 \
-	"Ranks +5 of 12.*Ranks 4-6,8-11 \(7 of 12\) have no.*were killed.*Rank 3 aborted.*In 4 processes, at the verbs layer.*: UCX\..*daemon died" \
+	"Ranks +5 of 12.*Ranks 4-6,8-11 \(7 of 12\) have no.*Rank 3 aborted.*were killed.*In 4 processes, at the verbs layer.*: UCX\..*daemon died" \
 	vernierctl job show 1 --spool spool
 check_json "a missing rank sent what others received, or an unknown amount" '[[8,2,"partial"]]' \
 	'[.rows[] | select(.rank == 8) | [.rank, .messages, .coverage]]' show spool --by rank

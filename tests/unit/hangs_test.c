@@ -157,6 +157,21 @@ TEST_F(hangs, a_rank_that_died_early_is_blamed)
 	EXPECT_DIAGNOSIS("hung dead:1");
 }
 
+TEST_F(hangs, a_death_of_unknown_time_came_neither_early_nor_late)
+{
+	rank_add(&self->it, 0, 2, KILLED(1900s, 2000s), RECV(2));
+	rank_add(&self->it, 1, 2,
+		 "state interrupted end_ns 1100s gaps { cause process_killed start_ns 1100s }", "");
+	EXPECT_DIAGNOSIS("stalled outside:1");
+}
+
+TEST_F(hangs, a_rank_that_aborts_waits_for_nobody)
+{
+	rank_add(&self->it, 0, 2, KILLED(1900s, 2000s), RECV(2));
+	rank_add(&self->it, 1, 2, KILLED(1900s, 2000s), RECV(1) "other_calls { name MPI_Abort }");
+	EXPECT_DIAGNOSIS("hung dead:1");
+}
+
 TEST_F(hangs, ranks_killed_together_are_judged_by_their_last_signs_of_life)
 {
 	const char *ends[] = { KILLED(1900s, 2000s), KILLED(1999s, 2000s),

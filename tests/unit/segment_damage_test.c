@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What the reader makes of segments that were overwritten or cut short. */
 #include <kselftest_harness.h>
+#include <sys/mman.h>
 
 #include "segment/walk.h"
 #include "unit/support/random.h"
@@ -109,9 +110,39 @@ TEST_F(damage, a_later_minor_version_is_read_and_a_major_one_is_named)
 	self->rig.header->minor++;
 	EXPECT_FALSE(sample_damaged(sample_read(&copy, &self->arena)));
 	self->rig.header->major = 9;
-	EXPECT_EQ(-EBADMSG, segment_snapshot(&copy, "file", &self->arena, &snapshot, &error));
+	EXPECT_EQ(-EPROTONOSUPPORT,
+		  segment_snapshot(&copy, "file", &self->arena, &snapshot, &error));
 	EXPECT_STREQ("file: is a segment of version 9, and this release reads version 1",
 		     error.text);
+}
+
+TEST_F(damage, holes_read_as_zeros_and_take_no_memory)
+{
+	const size_t bytes = 64 << 20, page = getpagesize(), island = bytes / 2 + 5;
+	unsigned char *resident = calloc(1, bytes / page);
+	int fd = memfd_create("segment", 0);
+	struct segment_copy copy;
+	size_t count = 0;
+	char *data;
+
+	self->rig.header->used_bytes = bytes;
+	ASSERT_EQ(RIG_BYTES, pwrite(fd, self->rig.header, RIG_BYTES, 0));
+	ASSERT_EQ(7, pwrite(fd, "island", 7, island));
+	ASSERT_EQ(0, ftruncate(fd, bytes));
+	ASSERT_EQ(0, segment_copy_read(&copy, fd, "sparse", NULL));
+	data = copy.data;
+	ASSERT_EQ(0, mincore(data - (uintptr_t)data % page, bytes, resident));
+	for (size_t i = 0; i < bytes / page; i++)
+		count += resident[i] & 1;
+	EXPECT_LT(count, bytes / page / 2);
+	EXPECT_EQ(bytes, copy.bytes);
+	EXPECT_EQ(0, memcmp(data, self->rig.header, RIG_BYTES));
+	EXPECT_STREQ("island", data + island);
+	EXPECT_EQ(0, data[bytes - 1]);
+	EXPECT_TRUE(sample_damaged(sample_read(&copy, &self->arena)));
+	segment_copy_free(&copy);
+	free(resident);
+	close(fd);
 }
 
 static uint32_t scribble_value(const FIXTURE_DATA(damage) * self, uint64_t *seed)

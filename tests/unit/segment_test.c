@@ -240,6 +240,34 @@ TEST_F(segment, each_ending_has_its_state_and_supersedes_a_live_reading)
 	EXPECT_EQ(RIG_START_NS + 7, ended->header->end_ns);
 }
 
+TEST_F(segment, a_death_that_nobody_saw_has_no_time)
+{
+	const uint64_t last_ns = RIG_START_NS + 3 * NS_PER_SECOND;
+	Vernier__Snapshot *late, *dated, *live;
+	const Vernier__Gap *death;
+	struct segment_copy copy;
+
+	first_thread(self)->utc_ns = RIG_START_NS + NS_PER_SECOND;
+	rig_add(&self->rig, SEGMENT_QUEUE_PAIR, queue_pair, .created_ns = last_ns);
+	live = read_at(self, true, 9);
+	dated = read_at(self, false, 10);
+	copy = sample_copy(self->memory, self->rig.header->used_bytes, false);
+	copy.read_ns = RIG_START_NS + 3600 * NS_PER_SECOND;
+	copy.found_late = true;
+	late = sample_read(&copy, &self->arena);
+	death = sample_gap(late, VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED);
+
+	EXPECT_EQ(0, late->processes[0]->end_ns);
+	EXPECT_EQ(0, late->queue_pairs[0]->destroyed_ns);
+	EXPECT_EQ(last_ns, late->header->end_ns);
+	EXPECT_EQ(last_ns, death->start_ns);
+	EXPECT_EQ(0, death->end_ns);
+	EXPECT_LT(live->header->sequence, late->header->sequence);
+	EXPECT_LT(late->header->sequence, dated->header->sequence);
+	rig_finish(&self->rig, last_ns + 7);
+	EXPECT_EQ(last_ns + 7, sample_read(&copy, &self->arena)->processes[0]->end_ns);
+}
+
 TEST_F(segment, no_content_gives_a_file_the_stream_id_of_another)
 {
 	struct segment_copy copy = sample_copy(self->memory, self->rig.header->used_bytes, true);

@@ -67,10 +67,8 @@ void catalog_note_abort(struct catalog *catalog, const struct stream *stream)
 {
 	struct process *process =
 		&catalog->processes.items[catalog->library_processes[stream->index]];
-	const Vernier__CallInProgress *call =
-		process->fate == FATE_KILLED ? stream->snapshot->processes[0]->call : NULL;
 
-	if (call && (strcasestr(call->name, "_abort") || strcasestr(call->name, "_global_exit")))
+	if (process->fate == FATE_KILLED && process_is_aborting(stream->snapshot->processes[0]))
 		process->fate = FATE_ABORTED;
 }
 

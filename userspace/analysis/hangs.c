@@ -39,7 +39,7 @@ static bool age_is_long(const struct inquiry *inquiry, uint64_t age_ns)
 static enum hang_cause waiter_cause(const struct inquiry *inquiry, const struct waiter *waiter,
 				    const struct horizon *horizon)
 {
-	uint64_t silent_ns = horizon->seen_ns - waiter->seen_ns;
+	uint64_t silent_ns = waiter->undated ? 0 : horizon->seen_ns - waiter->seen_ns;
 	uint64_t stalled_ns = inquiry->hangs->stalled_ns;
 	bool died = waiter->fate == FATE_KILLED || waiter->fate == FATE_ABORTED;
 

@@ -49,3 +49,15 @@ bool header_omits(const Vernier__Header *header, const char *dimension)
 			return true;
 	return false;
 }
+
+bool process_is_aborting(const Vernier__Process *message)
+{
+	for (size_t i = 0; i <= message->n_other_calls; i++) {
+		const Vernier__CallInProgress *call = process_call(message, i);
+
+		if (call &&
+		    (strcasestr(call->name, "_abort") || strcasestr(call->name, "_global_exit")))
+			return true;
+	}
+	return false;
+}

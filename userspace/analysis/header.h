@@ -21,4 +21,14 @@ const Vernier__Gap *header_gap(const Vernier__Header *header, Vernier__GapCause 
 
 bool header_omits(const Vernier__Header *header, const char *dimension);
 
+/* For @index up to and including n_other_calls; NULL where a thread is in none. */
+static inline const Vernier__CallInProgress *process_call(const Vernier__Process *message,
+							  size_t index)
+{
+	return index ? message->other_calls[index - 1] : message->call;
+}
+
+/* Whether one of its threads is in MPI_Abort() or the like. */
+bool process_is_aborting(const Vernier__Process *message);
+
 #endif

@@ -122,11 +122,6 @@ static enum fate waiter_fate(const struct stream *stream, const struct process *
 										      FATE_UNKNOWN;
 }
 
-static const Vernier__CallInProgress *process_call(const Vernier__Process *message, size_t index)
-{
-	return index ? message->other_calls[index - 1] : message->call;
-}
-
 uint64_t process_still_since(const struct stream *stream, const Vernier__Process *message)
 {
 	const Vernier__Gap *death =
@@ -153,6 +148,8 @@ static int waits_add_process(struct waits *waits, const struct stream *stream, u
 	const Vernier__Process *message = stream->snapshot->processes[reference - 1];
 	const Vernier__Gap *pause =
 		header_gap(stream->header, VERNIER__GAP_CAUSE__GAP_CAUSE_PAUSED);
+	const Vernier__Gap *death =
+		header_gap(stream->header, VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED);
 	process_id id = stream->processes[reference];
 	const struct process *process = &waits->catalog->processes.items[id];
 	struct waiter waiter = {
@@ -165,9 +162,16 @@ static int waits_add_process(struct waits *waits, const struct stream *stream, u
 		.refresh_ns = stream->header->checkpoint_interval_ns,
 		.first_call = (uint32_t)waits->calls.count,
 	};
+	bool gone;
 
+	waiter.undated = death && !death->end_ns;
+	if (waiter.undated)
+		waiter.seen_ns = death->start_ns;
 	waiter.finished = message->finalized || waiter.fate == FATE_EXITED;
-	for (size_t i = 0; i <= message->n_other_calls && waiter.fate != FATE_EXITED; i++) {
+	/* A rank that has given up waits for nobody. */
+	gone = waiter.fate == FATE_EXITED ||
+	       (waiter.fate == FATE_ABORTED && process_is_aborting(message));
+	for (size_t i = 0; i <= message->n_other_calls && !gone; i++) {
 		const Vernier__CallInProgress *call = process_call(message, i);
 
 		if (!call)

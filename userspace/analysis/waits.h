@@ -13,6 +13,7 @@ struct waiter {
 	bool finished; /* it has left MPI or OpenSHMEM, or is only waiting to */
 	bool paused; /* now, so that nothing is known of its calls */
 	bool spare_thread; /* one that has communicated, and is in no call */
+	bool undated; /* it was killed at an unknown time after seen_ns */
 	uint64_t seen_ns;
 	uint64_t still_since_ns; /* it has made no progress since; 0 where unknown */
 	uint64_t refresh_ns; /* how often it is written down while it runs; 0 where unknown */

@@ -6,7 +6,8 @@
 #include "analysis/catalog.h"
 #include "analysis/ranges.h"
 
-enum roll_kind { ROLL_RECORDED, ROLL_MISSING, ROLL_KILLED, ROLL_ABORTED, ROLL_PAUSED, ROLL_COUNT };
+/* An abort comes first, as it is why the launcher killed the rest. */
+enum roll_kind { ROLL_RECORDED, ROLL_MISSING, ROLL_ABORTED, ROLL_KILLED, ROLL_PAUSED, ROLL_COUNT };
 
 struct world {
 	uint32_t job;

@@ -344,7 +344,7 @@ int config_parse_devices(const struct config_key *key, char *value, void *member
 	return config_parse_patterns(key, value, member, error);
 }
 
-static int user_parse(const char *name, uint32_t *uid, struct error *error)
+int config_user_parse(const char *name, uint32_t *uid, struct error *error)
 {
 	char buffer[PASSWORD_ENTRY_BYTES];
 	struct passwd entry, *found = NULL;
@@ -372,7 +372,7 @@ int config_parse_users(const struct config_key *key, char *value, void *member, 
 
 	for (const char *item; (item = item_next(&value));) {
 		uint32_t uid = 0;
-		int status = user_parse(item, &uid, error);
+		int status = config_user_parse(item, &uid, error);
 
 		if (status)
 			return status;

@@ -46,6 +46,9 @@ int config_value_set(void *settings, const struct config_key *key, char *value,
 /* Take the quotes off the NAME of a [pattern NAME], and check that a pattern can have it. */
 int config_pattern_name_parse(char **name, struct error *error);
 
+/* A uid, or a name that is looked up. */
+int config_user_parse(const char *name, uint32_t *uid, struct error *error);
+
 int config_patterns_add(config_patterns *patterns, const char *pattern, struct error *error);
 void config_patterns_free(config_patterns *patterns);
 

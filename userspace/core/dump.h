@@ -29,6 +29,8 @@ enum dump_flags {
 	DUMP_SALVAGE = 1 << 0,
 	/* Keep headers alone. Such a dump is for listing, and dump_write() refuses it. */
 	DUMP_HEADERS_ONLY = 1 << 1,
+	/* For a path that somebody else controls: refuse all but a file that opens at once. */
+	DUMP_PLAIN_FILE = 1 << 2,
 };
 
 /* An empty dump, or NULL. */
@@ -64,6 +66,9 @@ int dump_read_fd(struct dump *dump, int fd, const char *name, unsigned int flags
  */
 int dump_write(const struct dump *dump, const char *path, struct error *error);
 int dump_write_fd(const struct dump *dump, int fd, const char *name, struct error *error);
+
+/* The same, but it refuses all that is not a plain file, and so never waits for a reader. */
+int dump_replace(const struct dump *dump, const char *path, struct error *error);
 
 /* Streams are numbered from 0, in an order that depends only on their ids. */
 size_t dump_stream_count(const struct dump *dump);

@@ -319,10 +319,15 @@ int dump_read(struct dump *dump, const char *path, unsigned int flags, struct er
 
 	if (!strcmp(path, "-"))
 		return dump_read_fd(dump, STDIN_FILENO, "standard input", flags, error);
-	fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	fd = open(path,
+		  O_RDONLY | O_NOCTTY | O_CLOEXEC | (flags & DUMP_PLAIN_FILE ? O_NONBLOCK : 0));
 	if (fd < 0)
 		return error_system(error, -errno, "%s: cannot open", path);
-	if (!fstat(fd, &file) && S_ISDIR(file.st_mode))
+	if (fstat(fd, &file))
+		status = error_system(error, -errno, "%s: cannot open", path);
+	else if (flags & DUMP_PLAIN_FILE && !S_ISREG(file.st_mode))
+		status = error_set(error, -EINVAL, "%s: is not a plain file", path);
+	else if (S_ISDIR(file.st_mode))
 		status = directory_read(dump, fd, path, flags, error);
 	else
 		status = dump_read_fd(dump, fd, path, flags, error);

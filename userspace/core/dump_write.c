@@ -238,7 +238,7 @@ static bool is_standard_output(const struct stat *file)
 	       output.st_ino == file->st_ino;
 }
 
-int dump_write(const struct dump *dump, const char *path, struct error *error)
+int dump_replace(const struct dump *dump, const char *path, struct error *error)
 {
 	struct dump_place place = { .path = path, .owner = DUMP_OWNER_CALLER };
 	struct stat file;
@@ -247,20 +247,30 @@ int dump_write(const struct dump *dump, const char *path, struct error *error)
 	char *target;
 	int status;
 
-	if (!strcmp(path, "-") || (exists && is_standard_output(&file)))
-		return dump_write_fd(dump, STDOUT_FILENO, "standard output", error);
-	/* Renaming over /dev/null would replace it. */
-	if (exists && !S_ISREG(file.st_mode)) {
-		int fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
-
-		if (fd < 0)
-			return error_system(error, -errno, "%s: cannot write", path);
-		return file_write(dump, fd, &place, error);
-	}
+	if (exists && !S_ISREG(file.st_mode))
+		return error_set(error, -EINVAL, "%s: is not a plain file", path);
 	target = exists ? realpath(path, NULL) : strdup(path);
 	if (!target)
 		return error_system(error, -errno, "%s: cannot write", path);
 	status = file_replace(dump, target, &place, error);
 	free(target);
 	return status;
+}
+
+int dump_write(const struct dump *dump, const char *path, struct error *error)
+{
+	struct dump_place place = { .path = path, .owner = DUMP_OWNER_CALLER };
+	struct stat file;
+	bool exists = !stat(path, &file);
+	int fd;
+
+	if (!strcmp(path, "-") || (exists && is_standard_output(&file)))
+		return dump_write_fd(dump, STDOUT_FILENO, "standard output", error);
+	if (!exists || S_ISREG(file.st_mode))
+		return dump_replace(dump, path, error);
+	/* Renaming over /dev/null would replace it. */
+	fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0)
+		return error_system(error, -errno, "%s: cannot write", path);
+	return file_write(dump, fd, &place, error);
 }

@@ -100,6 +100,10 @@ static int file_search(void *context, int fd, const char *path, struct error *er
 		return error_system(error, -errno, "%s: cannot open", path);
 	/* Only the spool gives files to users; a file by another name is somebody's copy. */
 	search->file_owner = is_named_for_a_job(strrchr(path, '/') + 1, 1) ? about.st_uid : 0;
+	/* So that nothing which another user puts into their own file stands in the way. */
+	if (search->query->own_only &&
+	    !spool_owner_speaks_for(search->file_owner, search->spool_owner, search->query->uid))
+		return 0;
 	search->forged = false;
 	status = dump_read_member(&search->selection, fd, path, error);
 	if (status || !search->forged)

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/salvage.h"
 #include "core/attribute.h"
 #include "ctl/command.h"
-#include "ctl/reading.h"
 
 static int stream_order(const struct dump *a, size_t i, const struct dump *b, size_t k)
 {
@@ -20,7 +20,7 @@ static bool file_shares_stream(const char *path, const struct dump *dump)
 	struct dump *other = dump_new();
 	int order = 1;
 
-	if (other && !dump_read(other, path, DUMP_HEADERS_ONLY, NULL)) {
+	if (other && !dump_read(other, path, DUMP_HEADERS_ONLY | DUMP_PLAIN_FILE, NULL)) {
 		for (size_t i = 0, k = 0;
 		     order && i < dump_stream_count(dump) && k < dump_stream_count(other);) {
 			order = stream_order(dump, i, other, k);
@@ -53,12 +53,12 @@ static int file_choose(const struct parts *parts, struct dump *dump, char path[P
 	if (stat(path, &file))
 		return 0;
 	if (S_ISREG(file.st_mode) && file_shares_stream(path, dump))
-		return dump_read(dump, path, 0, error);
+		return dump_read(dump, path, DUMP_PLAIN_FILE, error);
 	if (S_ISREG(file.st_mode) && file_is_older(&file, dump))
 		return 0;
 	attribute_path(path, "%.*s" DUMP_SUFFIX,
 		       (int)(strlen(parts->directory) - strlen(PARTS_SUFFIX)), parts->directory);
-	return stat(path, &file) ? 0 : dump_read(dump, path, 0, error);
+	return stat(path, &file) ? 0 : dump_read(dump, path, DUMP_PLAIN_FILE, error);
 }
 
 static bool run_is_over(const struct parts *parts, const struct collected_run *result, bool named)
@@ -80,7 +80,8 @@ static int parts_merge(const struct parts *parts, const struct parts_listing *li
 
 	if (!status && dump_stream_count(dump))
 		status = file_choose(parts, dump, result->file, error) ?:
-				 reading_save(dump, result->file, error);
+				 salvage_mark(dump, error)	       ?:
+				 dump_replace(dump, result->file, error);
 	roll_free(&result->roll);
 	if (!status)
 		status = roll_call(&result->roll, dump, listing, error);

@@ -9,6 +9,7 @@
 
 #include "ctl/collect_rights.h"
 #include "ctl/command.h"
+#include "identity/identity_parts.h"
 #include "segment/output.h"
 #include "segment/place.h"
 #include "segment/snapshot.h"
@@ -18,6 +19,10 @@ struct found {
 	struct segment_copy copy;
 	const char *output;
 	bool watched; /* the daemon has yet to read it, and removes it then */
+};
+
+struct ended_segment {
+	uint64_t key; /* a digest of its path: names are random, while inodes come round again */
 };
 
 static struct owned_path *owned_paths_add(owned_paths *paths, const char *path, uid_t uid)
@@ -64,7 +69,8 @@ static int found_deliver(const struct found *found, const Vernier__Snapshot *sna
 	int status = rights_assume(found->copy.uid, error);
 	char marker[PATH_MAX];
 
-	if (!status)
+	/* The daemon keeps a segment that is delivered, and the first reading dated its death. */
+	if (!status && !(found->watched && output_has(found->output, snapshot)))
 		status = output_write(found->output, snapshot, error);
 	if (!status && snapshot->n_processes) {
 		output_marker_path(marker, found->output, snapshot->header->host,
@@ -118,18 +124,6 @@ static int gathering_place(struct gathering *gathering, const struct found *foun
 	return 0;
 }
 
-/* A reader takes the moment of reading for that of the death, which may be hours back. */
-static void snapshot_forget_death(Vernier__Snapshot *snapshot)
-{
-	for (size_t i = 0; i < snapshot->header->n_gaps; i++) {
-		Vernier__Gap *gap = snapshot->header->gaps[i];
-
-		if (gap->cause == VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED &&
-		    gap->start_ns != gap->end_ns)
-			gap->end_ns = 0;
-	}
-}
-
 static int gathering_take(struct gathering *gathering, const struct found *found,
 			  struct error *error)
 {
@@ -156,8 +150,6 @@ static int gathering_take(struct gathering *gathering, const struct found *found
 	status = segment_snapshot(&found->copy, found->path, &arena, &snapshot, error);
 	if (!status) {
 		snapshot->header->job->cluster = (char *)gathering->cluster;
-		if (!gathering->only_output)
-			snapshot_forget_death(snapshot);
 		status = gathering_place(gathering, found, snapshot, error);
 	}
 	arena_free(&arena);
@@ -176,10 +168,13 @@ static int gathering_visit(void *context, int fd, const char *path)
 {
 	struct gathering *gathering = context;
 	struct found found = { .path = path };
+	uint64_t key = identity_hash(0, path);
 	char directory[PATH_MAX];
 	struct error error;
 	int status;
 
+	if (map_find(&gathering->ended, &key))
+		return 0;
 	if (gathering->live == GATHER_LIVE_COUNT_ALL && segment_writer_alive(fd)) {
 		gathering->live_count++;
 		return 0;
@@ -188,12 +183,15 @@ static int gathering_visit(void *context, int fd, const char *path)
 	found.watched = segment_directory_watched(dirname(directory));
 	status = segment_copy_read(&found.copy, fd, path, &error);
 	if (!status) {
+		found.copy.found_late = !gathering->only_output;
 		found.output = file_is_owners_word(fd) ? segment_output(&found.copy) : NULL;
 		status = gathering_take(gathering, &found, &error);
 	} else if (gathering->only_output) {
 		/* Nothing says that it is of this run. */
 		status = 0;
 	}
+	if (!found.copy.writer_alive)
+		map_insert(&gathering->ended, &key, NULL);
 	segment_copy_free(&found.copy);
 	if (status) {
 		command_message("%s; it stays where it is", error.text);
@@ -204,6 +202,8 @@ static int gathering_visit(void *context, int fd, const char *path)
 
 int gathering_pass(struct gathering *gathering, struct error *error)
 {
+	if (!gathering->ended.key_size)
+		gathering->ended = MAP_OF(struct ended_segment);
 	gathering->live_count = gathering->watched_count = gathering->failed_count = 0;
 	return segment_for_each(gathering_visit, gathering, error);
 }
@@ -219,6 +219,7 @@ void gathering_free(struct gathering *gathering)
 {
 	owned_paths_free(&gathering->outputs);
 	owned_paths_free(&gathering->rest_segments);
+	map_free(&gathering->ended);
 	dump_free(gathering->rest);
 	gathering->rest = NULL;
 }

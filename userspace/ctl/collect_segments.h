@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "core/dump.h"
+#include "core/map.h"
 #include "core/vector.h"
 
 struct owned_path {
@@ -32,12 +33,13 @@ struct gathering {
 	owned_paths outputs; /* that got dumps; those segments are gone */
 	struct dump *rest; /* what had no output that would take it; NULL if nothing */
 	owned_paths rest_segments; /* these stay until gathering_release() */
+	struct map ended; /* the segments that later passes need not read again */
 	size_t live_count;
 	size_t watched_count; /* left to the daemon */
 	size_t failed_count; /* unreadable; each has had a message */
 };
 
-/* One pass over the segments. The counts are those of the last; the rest adds up. */
+/* One pass over the segments, less those that an earlier one found ended. The counts are those of the last; the rest adds up. */
 int gathering_pass(struct gathering *gathering, struct error *error);
 
 /* "rest" is safe in a file: remove its segments. */

@@ -11,7 +11,7 @@ static const struct command_option option_job = { "job", 0, "JOB", "only the fau
 /* The time in which to look for the far ends that @faults lack. Returns false if they lack none. */
 static bool far_end_window(const struct faults *faults, struct spool_query *window)
 {
-	*window = (struct spool_query){ 0 };
+	*window = (struct spool_query){ .own_only = window->own_only, .uid = window->uid };
 	vector_for_each(fault, &faults->list) {
 		if (!fault->remote.qp_number || fault->remote.process)
 			continue;

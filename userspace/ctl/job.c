@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <string.h>
 
 #include "ctl/command.h"
 #include "ctl/reading.h"
@@ -22,6 +23,25 @@ static int job_list_run(const struct arguments *arguments, struct printer *print
 	job_list_free(&list);
 	dump_free(dump);
 	return status;
+}
+
+/* With no scheduler an id is never reused, but any user can give it to a job of their own. */
+static int job_check_user(const struct dump *dump, const char *id, struct error *error)
+{
+	const Vernier__Job *first = dump_header(dump, 0)->job;
+
+	for (size_t i = 1; i < dump_stream_count(dump); i++) {
+		const Vernier__Job *job = dump_header(dump, i)->job;
+
+		if (job->uid != first->uid &&
+		    (!strcmp(job->scheduler, "process") || !strcmp(first->scheduler, "process")))
+			return error_set(
+				error, -EINVAL,
+				"users %u and %u each have a job \"%s\"; choose with --user",
+				(uint32_t)min_u64(job->uid, first->uid),
+				(uint32_t)max_u64(job->uid, first->uid), id);
+	}
+	return 0;
 }
 
 /* Leave in *@dump only the latest of the jobs that answer to one id: a requeued one, say. */
@@ -110,6 +130,7 @@ static int job_show_run(const struct arguments *arguments, struct printer *print
 			  reading_load_jobs_or_live(arguments, &query, 0,
 						    selection.stalled_ns ?: HANGS_DEFAULT_STALLED_NS,
 						    &dump, error);
+	status = status ?: job_check_user(dump, selection.job, error);
 	status = status ?: job_keep_latest(&dump, selection.job, error);
 	status = status ?: summary_build(&summary, dump, &selection, parts, error);
 	status = status ?: job_print(printer, &summary, error);
@@ -127,6 +148,7 @@ static int job_dump_run(const struct arguments *arguments, struct printer *print
 
 	status = reading_parse_query(arguments, arguments->operands[0], &query, error);
 	status = status ?: reading_load_jobs_or_live(arguments, &query, 0, 0, &dump, error);
+	status = status ?: job_check_user(dump, query.job, error);
 	if (!status && job_spelling_step(query.job, dump_header(dump, 0)->job))
 		command_message("the dump holds every step of job %s",
 				dump_header(dump, 0)->job->id);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/salvage.h"
+#include "core/config_value.h"
 #include "core/text.h"
 #include "ctl/client.h"
 #include "ctl/command.h"
@@ -18,6 +19,8 @@ const struct command_option option_spool = { "spool", 0, "DIR",
 const struct command_option option_since = { "since", 0, "TIME",
 					     "from TIME on: 2h, 14:30, 2026-03-01T14:30Z" };
 const struct command_option option_until = { "until", 0, "TIME", "up to TIME" };
+const struct command_option option_user = { "user", 0, "USER",
+					    "only the jobs of this name or uid" };
 const struct command_option option_stalled_for = {
 	"stalled-for", 0, "DURATION", "a rank is stalled after so long without progress (10s)"
 };
@@ -127,9 +130,12 @@ int reading_parse_query(const struct arguments *arguments, const char *job,
 {
 	const char *since = arguments_value(arguments, &option_since);
 	const char *until = arguments_value(arguments, &option_until);
+	const char *user = arguments_value(arguments, &option_user);
 	uint64_t now_ns = clock_ns(CLOCK_REALTIME);
 
-	*query = (struct spool_query){ .job = job };
+	*query = (struct spool_query){ .job = job, .own_only = user };
+	if (user && config_user_parse(user, &query->uid, error))
+		return error_prefix(error, -EINVAL, "--user");
 	if (job && !*job)
 		return error_set(error, -EINVAL, "the job's id is empty");
 	if ((since && parse_time("--since", since, now_ns, &query->since_ns, error)) ||

@@ -10,10 +10,12 @@ extern const struct command_option option_salvage;
 extern const struct command_option option_spool;
 extern const struct command_option option_since;
 extern const struct command_option option_until;
+extern const struct command_option option_user;
 extern const struct command_option option_stalled_for;
 
 /* The options of a command that asks the daemon or a spool. */
-#define JOB_OPTIONS &option_spool, &option_socket, &option_since, &option_until, &option_salvage
+#define JOB_OPTIONS \
+	&option_spool, &option_socket, &option_since, &option_until, &option_user, &option_salvage
 
 /* The caller frees *@dump, also after a failure. These warn of what --salvage passed over. */
 int reading_load_operands(const struct arguments *arguments, struct dump **dump,
@@ -34,7 +36,7 @@ int reading_load_jobs_or_live(const struct arguments *arguments, const struct sp
 			      unsigned int dump_flags, uint64_t patience_ns, struct dump **dump,
 			      struct error *error);
 
-/* Fill @query from --since, --until and @job, which may be NULL. */
+/* Fill @query from --since, --until, --user and @job, which may be NULL. */
 int reading_parse_query(const struct arguments *arguments, const char *job,
 			struct spool_query *query, struct error *error);
 

@@ -73,6 +73,7 @@ static int watch_read(struct watch *watch, struct segment_progress *progress, in
 	struct arena arena = { 0 };
 	int status = segment_copy_read(&copy, fd, path, watch->error);
 
+	copy.found_late = true;
 	if (!status && copy.writer_alive) {
 		copy.progress = progress;
 		if (segment_progress_read(progress, &copy))

@@ -133,11 +133,15 @@ static int run_run(const struct arguments *arguments, struct printer *printer, s
 		config_free(&run.config);
 		return status;
 	}
-	run.child = child_run(run.argv, error);
+	run.gathering.only_output = run.parts.directory;
+	run.gathering.cluster = run.config.cluster;
+	/* Inside a launcher, every rank's would look at every rank. */
+	run.child = child_run(run.argv, run.inside ? NULL : run_watch, &run, error);
 	if (!run.child.started)
 		command_message("%s", error->text);
 	run_finish(&run, printer);
 	printer_finish(printer, NULL);
+	gathering_free(&run.gathering);
 	config_free(&run.config);
 	child_exit_alike(&run.child);
 }

@@ -4,6 +4,7 @@
 #define CTL_RUN_H
 
 #include "core/config.h"
+#include "ctl/collect_segments.h"
 #include "ctl/printer.h"
 #include "ctl/run_child.h"
 #include "ctl/run_parts.h"
@@ -17,9 +18,13 @@ struct run {
 	char file[PATH_MAX]; /* as the user spelt it */
 	struct parts parts;
 	struct child child;
+	struct gathering gathering;
 };
 
+/* While the command runs: save what killed processes have left, which also dates their deaths. */
+void run_watch(void *run);
+
 /* The command has ended. Nothing that goes wrong here changes the exit status. */
-void run_finish(const struct run *run, struct printer *printer);
+void run_finish(struct run *run, struct printer *printer);
 
 #endif

@@ -50,14 +50,20 @@ static bool signal_is_ours_alone(const siginfo_t *signal)
 	return signal->si_code <= 0 && signal->si_pid != getpid();
 }
 
-static int child_wait(pid_t pid)
+static int child_wait(pid_t pid, child_tick *tick, void *context)
 {
+	static const struct timespec second = { .tv_sec = 1 };
 	int status = W_EXITCODE(EXIT_CANNOT_RUN, 0);
 	siginfo_t signal;
 
-	while (!waitpid(pid, &status, WNOHANG))
-		if (sigwaitinfo(&held, &signal) > 0 && signal_is_ours_alone(&signal))
+	while (!waitpid(pid, &status, WNOHANG)) {
+		bool signalled = sigtimedwait(&held, &signal, tick ? &second : NULL) > 0;
+
+		if (signalled && signal_is_ours_alone(&signal))
 			kill(pid, signal.si_signo);
+		else if (!signalled && tick)
+			tick(context);
+	}
 	return status;
 }
 
@@ -73,7 +79,7 @@ static void keyboard_restore(void)
 	sigprocmask(SIG_UNBLOCK, &keyboard, NULL);
 }
 
-struct child child_run(char *const *argv, struct error *error)
+struct child child_run(char *const *argv, child_tick *tick, void *context, struct error *error)
 {
 	struct child child = { .wait_status = W_EXITCODE(EXIT_CANNOT_RUN, 0) };
 	int report[2], cause = 0;
@@ -92,7 +98,7 @@ struct child child_run(char *const *argv, struct error *error)
 	child.started = pid > 0 && read(report[0], &cause, sizeof(cause)) != sizeof(cause);
 	close(report[0]);
 	if (pid > 0)
-		child.wait_status = child_wait(pid);
+		child.wait_status = child_wait(pid, tick, context);
 	if (!child.started)
 		error_system(error, -cause, "cannot run %s", argv[0]);
 	keyboard_restore();

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ctl/collect_segments.h"
 #include "ctl/command.h"
 #include "ctl/reading.h"
 #include "ctl/run.h"
@@ -21,7 +20,7 @@
 
 struct finish {
 	const struct run *run;
-	struct gathering gathering;
+	struct gathering *gathering;
 	struct parts_listing listing;
 	struct dump *dump;
 	struct roll roll;
@@ -30,7 +29,7 @@ struct finish {
 
 static int finish_gather(struct finish *finish, struct error *error)
 {
-	struct gathering *gathering = &finish->gathering;
+	struct gathering *gathering = finish->gathering;
 	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
 
 	gathering->live = GATHER_LIVE_COUNT;
@@ -55,7 +54,7 @@ static int finish_gather(struct finish *finish, struct error *error)
 
 static int finish_merge(struct finish *finish, struct error *error)
 {
-	const struct dump *rest = finish->gathering.rest;
+	const struct dump *rest = finish->gathering->rest;
 	int status;
 
 	finish->dump = dump_new();
@@ -81,7 +80,7 @@ static void finish_save(struct finish *finish)
 			return;
 		}
 		finish->saved = true;
-		gathering_release(&finish->gathering);
+		gathering_release(finish->gathering);
 	}
 	if (!roll->awaited && !roll->running && !dump_damage_count(finish->dump))
 		parts_remove(&run->parts, &finish->listing);
@@ -191,7 +190,7 @@ static bool finish_rank(struct finish *finish)
 	const char *doubt = NULL;
 	struct error error;
 
-	if (gathering_pass(&finish->gathering, &error))
+	if (gathering_pass(finish->gathering, &error))
 		command_message("warning: %s", error.text);
 	if (!run->self.world_size)
 		doubt = "the launcher does not say how many ranks there are";
@@ -207,17 +206,18 @@ static bool finish_rank(struct finish *finish)
 	return parts_arrive(&run->parts, run->self.rank, run->self.world_size);
 }
 
-void run_finish(const struct run *run, struct printer *printer)
+void run_watch(void *run)
 {
-	struct finish finish = {
-		.run = run,
-		.gathering = { .only_output = run->parts.directory,
-			       .cluster = run->config.cluster },
-	};
+	/* What fails now fails again at the end, and is reported then. */
+	gathering_pass(&((struct run *)run)->gathering, NULL);
+}
+
+void run_finish(struct run *run, struct printer *printer)
+{
+	struct finish finish = { .run = run, .gathering = &run->gathering };
 
 	if (!run->inside || finish_rank(&finish))
 		finish_all(&finish, printer);
-	gathering_free(&finish.gathering);
 	parts_listing_free(&finish.listing);
 	roll_free(&finish.roll);
 	dump_free(finish.dump);

@@ -28,6 +28,14 @@ static struct member parts_member(const struct parts *parts, const char *name)
 	return member;
 }
 
+/* Not by access(): under root's "collect" that asks as root, whom a file server may squash. */
+static bool parts_has(const struct parts *parts, const char *name)
+{
+	struct stat file;
+
+	return !stat(parts_member(parts, name).path, &file);
+}
+
 static bool name_ends_in(const char *name, const char *suffix)
 {
 	return strlen(name) > strlen(suffix) &&
@@ -64,7 +72,7 @@ bool parts_recognise(struct parts *parts, const char *directory)
 		return false;
 	attribute_path(parts->directory, "%s", directory);
 	attribute_path(parts->file, "%.*s", (int)(length - tail), directory);
-	return !access(parts_member(parts, OUTPUT_PENDING).path, F_OK);
+	return parts_has(parts, OUTPUT_PENDING);
 }
 
 static int directory_make(const char *path)
@@ -97,7 +105,7 @@ int parts_create(const struct parts *parts, bool shared, struct error *error)
 
 bool parts_shared(const struct parts *parts)
 {
-	return !access(parts_member(parts, ARRIVALS).path, F_OK);
+	return parts_has(parts, ARRIVALS);
 }
 
 static int arrival_make(const char *path)
@@ -242,8 +250,8 @@ int parts_read(const struct parts *parts, const struct parts_listing *listing, s
 	for (size_t i = 0; !status && i < listing->names.count; i++) {
 		const char *name = listing->names.items[i];
 
-		if (name_is_dump(name) &&
-		    dump_read(dump, parts_member(parts, name).path, DUMP_SALVAGE, &cause))
+		if (name_is_dump(name) && dump_read(dump, parts_member(parts, name).path,
+						    DUMP_SALVAGE | DUMP_PLAIN_FILE, &cause))
 			status = dump_note_damage(dump, cause.text, error);
 	}
 	return status;

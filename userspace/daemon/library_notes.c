@@ -38,13 +38,14 @@ void note_write(const struct library *library, const struct segment *segment, bo
 			     .owner = segment->owner };
 	size_t bytes = offsetof(struct note, path) + strlen(segment->path) + 1;
 	char name[NOTE_NAME_SIZE];
+	/* In place: users can take any room that is given up. */
 	int fd = openat(library->notes_fd, note_name(name, segment->key),
-			O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+			O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return;
 	snprintf(note.path, sizeof(note.path), "%s", segment->path);
-	if (write(fd, &note, bytes) != (ssize_t)bytes)
+	if (write(fd, &note, bytes) != (ssize_t)bytes || ftruncate(fd, (off_t)bytes))
 		note_remove(library, segment->key);
 	close(fd);
 }

@@ -78,7 +78,7 @@ struct segment {
 	struct segment_progress progress;
 	uint32_t used_bytes; /* at the last look */
 	bool growing;
-	uint64_t look_due_ns;
+	uint64_t look_due_ns; /* 0 until the first is over */
 	uint64_t ended_ns; /* the stream is final */
 	bool undelivered; /* somebody else waits for the file */
 	bool in_writer;

@@ -11,6 +11,8 @@
 /* A sound segment's snapshot takes less than this while it is built. */
 #define ARENA_BASE_BYTES (1 << 20)
 #define ARENA_MAX_GROWTH 8
+/* A look that is overdue by more does not date a death. */
+#define LATE_LOOK_NS (10 * NS_PER_SECOND)
 
 static void stream_replace(struct library *library, struct segment *segment, struct dump *stream,
 			   uint64_t bytes)
@@ -101,14 +103,6 @@ static void process_attribute(Vernier__Process *process, struct identity *identi
 	process->step = identity->step;
 }
 
-static void death_leave_undated(Vernier__Header *header)
-{
-	for (size_t i = 0; i < header->n_gaps; i++)
-		if (header->gaps[i]->cause == VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED &&
-		    header->gaps[i]->start_ns != header->gaps[i]->end_ns)
-			header->gaps[i]->end_ns = 0;
-}
-
 /* Of what the process says about itself, only its rank and its world are left standing. */
 static void snapshot_attribute(struct library *library, struct segment *segment,
 			       Vernier__Snapshot *snapshot, Vernier__Job *job)
@@ -124,9 +118,6 @@ static void snapshot_attribute(struct library *library, struct segment *segment,
 	snapshot->processes[0]->uid = job->uid;
 	if (segment->owner.verified)
 		process_attribute(snapshot->processes[0], &segment->owner.identity);
-	/* It may have been dead for long when this daemon found it. */
-	if (!segment->live_scheduler && !segment->stream)
-		death_leave_undated(header);
 	/* One file stays one stream, whatever it writes into its header. */
 	if (segment->stream) {
 		const Vernier__Header *before = dump_header(segment->stream, 0);
@@ -254,6 +245,8 @@ void stream_update(struct library *library, struct segment *segment)
 					     segment->path, NULL);
 	bool ended = !copy.writer_alive;
 
+	copy.found_late = !segment->look_due_ns ||
+			  clock_ns(CLOCK_MONOTONIC) > segment->look_due_ns + LATE_LOOK_NS;
 	if (!status && ended)
 		segment->undelivered = copy_awaits_delivery(&copy);
 	if (!status && segment->wanted) {
@@ -261,8 +254,8 @@ void stream_update(struct library *library, struct segment *segment)
 			copy.progress = &segment->progress;
 		status = copy_convert(library, segment, &copy, true);
 	}
-	/* For want of the daemon's own memory nothing is thrown away. */
-	if (ended && (status == -ENOMEM || status == -ENOSPC))
+	/* What only this daemon lacks the memory or the version to read is not thrown away. */
+	if (ended && (status == -ENOMEM || status == -ENOSPC || status == -EPROTONOSUPPORT))
 		segment->undelivered = true;
 	if (status && segment->wanted)
 		reading_failed(library, segment, ended);

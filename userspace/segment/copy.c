@@ -11,6 +11,8 @@
 #include "segment/snapshot.h"
 #include "segment/walk.h"
 
+#define SMALL_BYTES (4 << 20)
+
 /* How many bytes there were, or a negative errno. */
 static ssize_t read_at(int fd, void *data, size_t bytes, size_t offset)
 {
@@ -27,6 +29,27 @@ static ssize_t read_at(int fd, void *data, size_t bytes, size_t offset)
 		done += count > 0 ? (size_t)count : 0;
 	}
 	return (ssize_t)done;
+}
+
+/* The same into zeroed memory, of which holes touch none. A file that shrinks reads as zeros. */
+static ssize_t read_sparse(int fd, char *data, size_t bytes, size_t offset)
+{
+	for (size_t at = offset; at < offset + bytes;) {
+		off_t start = lseek(fd, (off_t)at, SEEK_DATA);
+		off_t end = start < 0 ? start : lseek(fd, start, SEEK_HOLE);
+		ssize_t count;
+
+		if (end < 0 && errno != ENXIO)
+			return -errno;
+		if (end <= start || (size_t)start >= offset + bytes)
+			break;
+		at = min_u64((uint64_t)end, offset + bytes);
+		count = read_at(fd, data + ((size_t)start - offset), at - (size_t)start,
+				(size_t)start);
+		if (count < 0)
+			return count;
+	}
+	return (ssize_t)bytes;
 }
 
 bool segment_writer_alive(int fd)
@@ -49,7 +72,7 @@ int segment_header_check(const void *data, size_t bytes, const char *name, struc
 				 name, bytes);
 	if (header->magic == SEGMENT_MAGIC && header->major != SEGMENT_MAJOR)
 		return error_set(
-			error, -EBADMSG,
+			error, -EPROTONOSUPPORT,
 			"%s: is a segment of version %u, and this release reads version %u", name,
 			header->major, SEGMENT_MAJOR);
 	return error_set(error, -EBADMSG, "%s: is no segment, or its header was overwritten", name);
@@ -57,17 +80,24 @@ int segment_header_check(const void *data, size_t bytes, const char *name, struc
 
 /* The header that was read first stays, so that it names no area which the copy lacks. */
 static int areas_read(struct segment_copy *copy, int fd, const struct segment_header *header,
-		      size_t wanted)
+		      size_t wanted, uint64_t allocated_bytes)
 {
 	ssize_t count;
+	bool sparse;
 
 	wanted = max_u64(min_u64(wanted, header->used_bytes), sizeof(*header));
-	copy->data = malloc(wanted);
+	/* The library leaves no holes. They cost a user nothing, and so must not cost a reader. */
+	sparse = wanted > max_u64(allocated_bytes, SMALL_BYTES);
+	copy->data = sparse ? calloc(1, wanted) : malloc(wanted);
 	if (!copy->data)
 		return -ENOMEM;
 	memcpy(copy->data, header, sizeof(*header));
-	count = read_at(fd, (char *)copy->data + sizeof(*header), wanted - sizeof(*header),
-			sizeof(*header));
+	if (sparse)
+		count = read_sparse(fd, (char *)copy->data + sizeof(*header),
+				    wanted - sizeof(*header), sizeof(*header));
+	else
+		count = read_at(fd, (char *)copy->data + sizeof(*header), wanted - sizeof(*header),
+				sizeof(*header));
 	if (count < 0) {
 		segment_copy_free(copy);
 		return (int)count;
@@ -95,7 +125,8 @@ int segment_copy_read_start(struct segment_copy *copy, int fd, size_t max_bytes,
 	status = segment_header_check(&header, (size_t)count, name, error);
 	if (status)
 		return status;
-	status = areas_read(copy, fd, &header, min_u64(max_bytes, (uint64_t)file.st_size));
+	status = areas_read(copy, fd, &header, min_u64(max_bytes, (uint64_t)file.st_size),
+			    (uint64_t)file.st_blocks * S_BLKSIZE);
 	return status ? error_system(error, status, "%s", name) : 0;
 }
 

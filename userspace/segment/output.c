@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,6 +21,14 @@ static struct spool_name output_name(const Vernier__Snapshot *snapshot)
 		length += sprintf(name.text + length, "%02x", snapshot->header->stream_id.data[i]);
 	snprintf(name.text + length, sizeof(name.text) - length, DUMP_SUFFIX);
 	return name;
+}
+
+bool output_has(const char *directory, const Vernier__Snapshot *snapshot)
+{
+	char path[PATH_MAX];
+
+	attribute_path(path, "%s/%s", directory, output_name(snapshot).text);
+	return !faccessat(AT_FDCWD, path, F_OK, AT_EACCESS);
 }
 
 int output_write(const char *directory, const Vernier__Snapshot *snapshot, struct error *error)

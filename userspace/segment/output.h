@@ -23,4 +23,7 @@ static inline void output_marker_path(char *path, const char *directory, const c
 /* Write HOST.PID.STREAM and the suffix. Whoever does so twice leaves one file. */
 int output_write(const char *directory, const Vernier__Snapshot *snapshot, struct error *error);
 
+/* Whether that file is there. */
+bool output_has(const char *directory, const Vernier__Snapshot *snapshot);
+
 #endif

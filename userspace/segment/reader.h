@@ -36,6 +36,7 @@ struct reader {
 	struct segment_header header;
 	bool live; /* still being written, so a missing record may only be late */
 	bool damaged;
+	bool undated; /* killed at an unknown time: end_ns is its last sign of life */
 	uint64_t end_ns;
 	uint64_t last_active_ns; /* where messages go that no timeline has yet */
 
@@ -74,6 +75,12 @@ static inline int order_of(uint64_t a, uint64_t b)
 static inline bool layer_valid(uint32_t layer)
 {
 	return layer && layer < SEGMENT_LAYERS;
+}
+
+/* When the process ended, and all that was open in it; 0 if it has not, or that is unknown. */
+static inline uint64_t reader_death_ns(const struct reader *reader)
+{
+	return reader->live || reader->undated ? 0 : reader->end_ns;
 }
 
 /* How many bytes of the record follow its struct. */
@@ -125,6 +132,9 @@ void call_names_read(struct reader *reader);
 
 /* NULL where @call, a SEGMENT_CALL(), has no name. */
 const struct call_name *call_name_find(struct reader *reader, uint32_t call);
+
+/* When the timed call that @thread is in began, or 0. */
+uint64_t thread_entered_ns(const struct reader *reader, const struct segment_thread *thread);
 
 /* The calls in progress, and since when the process has stood still. */
 void calls_build(struct reader *reader, Vernier__Process *process);

@@ -37,6 +37,7 @@ static int header_read(struct reader *reader, const char *name, struct error *er
 		return error_set(error, -EBADMSG, "%s: the header has an impossible scale or edges",
 				 name);
 	reader->live = header->state == SEGMENT_RUNNING && copy->writer_alive;
+	reader->undated = header->state == SEGMENT_RUNNING && !reader->live && copy->found_late;
 	reader->end_ns = header->state != SEGMENT_RUNNING && header->end_ns ?
 				 min_u64(header->end_ns, copy->read_ns) :
 				 copy->read_ns;
@@ -44,6 +45,37 @@ static int header_read(struct reader *reader, const char *name, struct error *er
 	reader->last_active_ns = reader->end_ns;
 	reader->process = header->dimensions & DIMENSION_PROCESS ? 1 : 0;
 	return 0;
+}
+
+static uint64_t last_sign_of_life(const struct reader *reader)
+{
+	uint64_t last_ns = reader->header.start_ns;
+
+	vector_for_each(entry, &reader->entries[SEGMENT_THREAD]) {
+		const struct segment_thread *thread = entry->record;
+
+		last_ns = max_u64(last_ns,
+				  max_u64(thread->utc_ns, thread_entered_ns(reader, thread)));
+	}
+	vector_for_each(entry, &reader->entries[SEGMENT_QUEUE_PAIR]) {
+		const struct segment_queue_pair *pair = entry->record;
+
+		last_ns = max_u64(last_ns, max_u64(pair->created_ns, pair->destroyed_ns));
+	}
+	vector_for_each(entry, &reader->entries[SEGMENT_PAUSE]) {
+		const struct segment_pause *pause = entry->record;
+
+		last_ns = max_u64(last_ns, max_u64(pause->start_ns, pause->end_ns));
+	}
+	vector_for_each(entry, &reader->entries[SEGMENT_FAULT])
+		last_ns = max_u64(last_ns, ((const struct segment_fault *)entry->record)->time_ns);
+	return min_u64(last_ns, reader->end_ns);
+}
+
+static void end_settle(struct reader *reader)
+{
+	if (reader->undated)
+		reader->last_active_ns = reader->end_ns = last_sign_of_life(reader);
 }
 
 /* Half is the file's inode, which the content cannot choose, and half tells the hosts apart. */
@@ -81,7 +113,7 @@ static void process_build(struct reader *reader, Vernier__Process *process)
 	process->pid = launch->pid;
 	process->uid = reader->copy->uid;
 	process->start_ns = launch->start_ns;
-	process->end_ns = reader->live ? 0 : reader->end_ns;
+	process->end_ns = reader_death_ns(reader);
 	process->name = reader_field(reader, launch->name);
 	process->step = reader_field(reader, launch->step);
 	process->world = reader_field(reader, launch->world);
@@ -242,7 +274,7 @@ static void gaps_build(struct reader *reader)
 	header->n_gaps = 0;
 	vector_for_each(entry, &reader->entries[SEGMENT_PAUSE]) {
 		const struct segment_pause *pause = entry->record;
-		uint64_t end_ns = pause->end_ns ?: reader->live ? 0 : reader->end_ns;
+		uint64_t end_ns = pause->end_ns ?: reader_death_ns(reader);
 
 		if (header->n_gaps < pauses)
 			gap_add(header, VERNIER__GAP_CAUSE__GAP_CAUSE_PAUSED, pause->start_ns,
@@ -251,7 +283,9 @@ static void gaps_build(struct reader *reader)
 			header->gaps[pauses - 1]->end_ns = end_ns;
 	}
 	/* Only an exit is known to the moment, and so has a gap of no length. */
-	if (header->state == VERNIER__STREAM_STATE__STREAM_STATE_INTERRUPTED)
+	if (reader->undated)
+		gap_add(header, VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED, reader->end_ns, 0);
+	else if (header->state == VERNIER__STREAM_STATE__STREAM_STATE_INTERRUPTED)
 		gap_add(header, VERNIER__GAP_CAUSE__GAP_CAUSE_PROCESS_KILLED,
 			reader->header.state == SEGMENT_RUNNING ?
 				min_u64(reader->last_active_ns, reader->end_ns - 1) :
@@ -262,13 +296,18 @@ static void gaps_build(struct reader *reader)
 			reader->end_ns);
 }
 
-/* A process whose file was cut short still has all in memory, and its own dump should win. */
+/*
+ * A process whose file was cut short still has all in memory, and its own dump should win.
+ * So should a reading that knows the time of death.
+ */
 static void sequence_build(struct reader *reader)
 {
 	uint64_t sequence = reader->copy->read_ns / NS_PER_MS;
 
 	if (!reader->live)
 		sequence += reader->damaged ? FINAL_SEQUENCE : 2 * FINAL_SEQUENCE;
+	if (reader->undated)
+		sequence -= FINAL_SEQUENCE / 2;
 	reader->snapshot->header->sequence = sequence;
 }
 
@@ -293,10 +332,10 @@ static void frame_build(struct reader *reader)
 
 /* Each needs what those before it built, and is not run once memory has run out. */
 static void (*const stages[])(struct reader *reader) = {
-	reader_index, frame_build,	   header_build, texts_build,	  call_names_read,
-	peers_merge,  communicators_build, verbs_build,	 patterns_build,  profiles_build,
-	series_build, threads_build,	   peers_build,	 timelines_build, sources_build,
-	gaps_build,   sequence_build,
+	reader_index,	 end_settle,   frame_build,	    header_build, texts_build,
+	call_names_read, peers_merge,  communicators_build, verbs_build,  patterns_build,
+	profiles_build,	 series_build, threads_build,	    peers_build,  timelines_build,
+	sources_build,	 gaps_build,   sequence_build,
 };
 
 int segment_snapshot(const struct segment_copy *copy, const char *name, struct arena *arena,

@@ -14,6 +14,7 @@ struct segment_copy {
 	uint32_t uid;
 	bool writer_alive;
 	uint64_t read_ns; /* UTC */
+	bool found_late; /* nobody was watching, so a killed writer may have been dead for long */
 	const struct segment_progress *progress; /* of a reader that has been watching; or NULL */
 };
 
@@ -31,7 +32,7 @@ int segment_copy_read_start(struct segment_copy *copy, int fd, size_t max_bytes,
 /* Takes a shared lock for a moment, so @fd must not be the writer's own. */
 bool segment_writer_alive(int fd);
 
-/* 0, or -EBADMSG with what is wrong with the header at @data. */
+/* 0; -EPROTONOSUPPORT for another major version; or -EBADMSG with what is wrong at @data. */
 int segment_header_check(const void *data, size_t bytes, const char *name, struct error *error);
 
 /*

@@ -155,8 +155,7 @@ static Vernier__CallInProgress *call_build(struct reader *reader,
 	return call;
 }
 
-/* When the timed call in progress began, or 0. */
-static uint64_t thread_entered_ns(const struct reader *reader, const struct segment_thread *thread)
+uint64_t thread_entered_ns(const struct reader *reader, const struct segment_thread *thread)
 {
 	uint64_t entered_ns = thread->utc_ns + (thread->entered_clock_ns - thread->clock_ns);
 

@@ -81,7 +81,7 @@ static void queue_pair_build(struct reader *reader, const struct segment_queue_p
 	message->traffic_class = queue_pair->traffic_class;
 	message->udp_source_port = queue_pair->udp_source_port;
 	message->created_ns = message->first_seen_ns = queue_pair->created_ns;
-	message->destroyed_ns = queue_pair->destroyed_ns ?: reader->live ? 0 : reader->end_ns;
+	message->destroyed_ns = queue_pair->destroyed_ns ?: reader_death_ns(reader);
 	message->coverage = partial ? VERNIER__COVERAGE__COVERAGE_PART :
 				      VERNIER__COVERAGE__COVERAGE_FULL;
 	message->source = VERNIER__SOURCE__SOURCE_LIBRARY;
