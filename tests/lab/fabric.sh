@@ -21,6 +21,7 @@ add_switch() {
 add_host() {
 	local n=$1
 	# rdma_cm needs the oif rule, and an interface index that no switch port has.
+	# The gateway's address is fixed, since connecting fails if ARP takes over a second.
 	ip -batch - <<-END
 		link add host$n index 10$n mtu 4200 type veth peer name edge mtu 4200 netns leaf$n
 		link add up0 mtu 4200 netns leaf$n type veth peer name down$n mtu 4200 netns spine0
@@ -28,11 +29,13 @@ add_host() {
 		addr add 10.0.$n.2/24 dev host$n
 		link set host$n up
 		route add 10.0.0.0/8 via 10.0.$n.1 dev host$n table 10$n
+		neigh add 10.0.$n.1 lladdr 02:00:00:00:0$n:01 dev host$n nud permanent
 		rule add pref 10 from 10.0.$n.2 to 10.0.$n.2 lookup local
 		rule add pref 100 iif lo from 10.0.$n.2 lookup 10$n
 		rule add pref 101 oif host$n lookup 10$n
 	END
 	ip -n "leaf$n" -batch - <<-END
+		link set edge address 02:00:00:00:0$n:01
 		addr add 10.0.$n.1/24 dev edge
 		addr add 10.10.$n.2/24 dev up0
 		addr add 10.11.$n.2/24 dev up1

@@ -49,13 +49,13 @@ mpi_program() {
 mpi_launcher() {
 	local program=mpirun.$1
 	[ "$1" != other ] || program=$MPIEXEC
-	launcher=(timeout -k 5 "$MPI_TIMEOUT")
+	# shellcheck disable=SC2016
+	launcher=(timeout -k 5 "$MPI_TIMEOUT" bash -c 'LD_PRELOAD+=${LD_PRELOAD:+:}$0 exec "$@"'
+		"$mpi_build/libyield.so" "$program")
 	if [ "$(mpi_family "$1")" = openmpi ]; then
-		launcher+=("$program" --oversubscribe --bind-to none -n "$2")
+		launcher+=(--oversubscribe --bind-to none -n "$2")
 	else
-		# shellcheck disable=SC2016
-		launcher+=(bash -c 'LD_PRELOAD+=${LD_PRELOAD:+:}$0 exec "$@"' "$mpi_build/libyield.so"
-			"$program" -launcher fork -hosts 127.0.0.1 -iface lo -n "$2")
+		launcher+=(-launcher fork -hosts 127.0.0.1 -iface lo -n "$2")
 	fi
 }
 

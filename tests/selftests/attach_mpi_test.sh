@@ -64,11 +64,9 @@ test_hung() {
 	(in_job "$job" nice -n 19 "${launcher[@]}" "$(mpi_program "$mpi" attached)" "$LAB/$job" \
 		</dev/null &) 2>/dev/null
 	while [ ${#pids[@]} != 2 ] && read -r -t 120 -u "$fd" rank pid; do pids[rank]=$pid; done
-	tap_note "T started $SECONDS"
 	check "$mpi: attach to a rank that computes" ctl 0 attach "${pids[1]}"
 	taskset -p "$3" "${pids[0]}" >/dev/null
 	check "$mpi: and to one that hangs" ctl 0 attach "${pids[0]}"
-	tap_note "T attached $SECONDS"
 	check_shows "$mpi: its call and peer are found, and the culprit" "$job" \
 		'recording began after.*\| 1 1 outside .*\| 0 MPI_Recv [^|]* s 1 stalled'
 	taskset -p 1 "${pids[0]}" >/dev/null
@@ -84,7 +82,6 @@ test_hung() {
 	check_shows "$mpi: an older persistent request is said to be unknown" "$job" \
 		"made before the attach: 2"
 	job_end "$job"
-	tap_note "T ended $SECONDS"
 }
 
 # fortran_start MPI JOB [WRAPPER...]: sets "pid", as the host has it.
@@ -95,7 +92,6 @@ fortran_start() {
 		2>/dev/null
 	read -r -t 120 -u "$output"
 	pid=$(tail -n 1 "$JOB_CGROUPS/job_$2/step_0/user/task_0/cgroup.procs")
-	tap_note "T fortran $SECONDS"
 }
 
 fortran_send() {
@@ -156,10 +152,8 @@ test_preloaded() {
 
 daemon_start 0
 test_preloaded
-tap_note "T loaded $SECONDS"
 test_hung openmpi 1 1
 test_hung mpich 2 2
 test_container
 test_drops
-tap_note "T done $SECONDS" "$(cat "$LAB/host0.log")"
 tap_done

@@ -110,11 +110,12 @@ traffic() {
 	wait "$server_pid"
 }
 
-# traffic_endless JOB SERVER CLIENT: writes in the background until the job is ended or its path is
-# cut; sets traffic_pid to the client. At its default of 7 retries soft-RoCE would never give up,
-# and perftest takes another number only through rdma_cm.
-traffic_endless() {
+# At its default of 7 retries soft-RoCE would never give up, and perftest takes another number only
+# through rdma_cm.
+traffic_endless_try() {
 	local port=$((28000 + RANDOM % 4000)) tries=100
+	local packets=/sys/class/infiniband/rxe$3/ports/1/hw_counters/sent_pkts before
+	before=$(<"$packets")
 	local command=(ib_write_bw -R -F -p "$port" -D 600 -s 1024 -t 4 --retry_count=6)
 	(in_job "$1" "${command[@]}" -d "rxe$2" --source_ip "10.0.$2.2" >"$LAB/$1.server" 2>&1 &) 2>/dev/null
 	until [[ $(rdma resource show cm_id) = *LISTEN*:$port* ]] || ! ((tries--)); do sleep 0.2; done
@@ -122,8 +123,23 @@ traffic_endless() {
 	ip rule del pref 500 2>/dev/null || true
 	ip rule add pref 500 iif lo to "10.0.$2.2" lookup "10$3"
 	(in_job "$1" "${command[@]}" -d "rxe$3" "10.0.$2.2" || true) >"$LAB/$1.client" 2>&1 &
-	# shellcheck disable=SC2034
 	traffic_pid=$!
+	for ((tries = 300; tries; tries--)); do
+		(($(<"$packets") < before + 100)) || return 0
+		kill -0 "$traffic_pid" 2>/dev/null || break
+		sleep 0.1
+	done
+	echo 1 >"$JOB_CGROUPS/job_$1/cgroup.kill"
+	wait "$traffic_pid"
+	while grep -q 'populated 1' "$JOB_CGROUPS/job_$1/cgroup.events"; do sleep 0.1; done
+	return 1
+}
+
+# traffic_endless JOB SERVER CLIENT: writes in the background until the job is ended or its path is
+# cut; sets traffic_pid to the client. Now and then perftest's client crashes in rdma_cm while it
+# connects, so it gets three tries.
+traffic_endless() {
+	traffic_endless_try "$@" || traffic_endless_try "$@" || traffic_endless_try "$@"
 }
 
 # dump_totals DUMP...: their verbs traffic, as "OP:MESSAGES:BYTES ..." in alphabetical order.

@@ -10,7 +10,9 @@ for test; do
 	dmesg --clear
 	timeout -k 20 480 "$test" >"$out.tap" 2>&1 </dev/null
 	status=$?
-	if dmesg | grep -qE 'WARNING:|BUG[: ]|Oops|general protection|blocked for more than'; then
+	# A crash of perftest's own is logged too: see traffic_endless.
+	if dmesg | grep -v 'traps: ib_write_bw' |
+		grep -E 'WARNING:|BUG[: ]|Oops|general protection|blocked for more than' >/dev/null; then
 		echo "not ok the kernel's log is clean"
 		dmesg | tail -n 50 | sed 's/^/# /'
 	fi >>"$out.tap"

@@ -26,6 +26,7 @@ static bool mapping_parse(char *line, struct code_mapping *mapping)
 	if (strlen(rest) < strlen(" r-xp ") || rest[3] != 'x')
 		return false;
 	mapping->probeable = name && rest[2] != 'w' && rest[4] == 'p';
+	mapping->vdso = !name && strstr(rest, " [vdso]");
 	mapping->offset = strtoull(rest + strlen(" r-xp "), NULL, 16);
 	name = name ? name + 1 : "anonymous memory";
 	snprintf(mapping->name, sizeof(mapping->name), "%.*s", (int)strcspn(name, "\n"), name);

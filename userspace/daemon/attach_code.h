@@ -14,6 +14,7 @@ struct code_mapping {
 	uint64_t end;
 	uint64_t offset;
 	bool probeable; /* of a file, private and not writable */
+	bool vdso;
 	char name[64]; /* the file's, without its directory */
 
 	/* Set by attach_code_open(). */

@@ -4,11 +4,13 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "daemon/attach_elf.h"
 
 #define DWARF_RETURN_ADDRESS 16
 #define MAX_FILES 32
+#define MAX_RULE_LENGTH 16
 
 struct unwind_file {
 	const struct code_mapping *mapping;
@@ -34,6 +36,17 @@ bool stack_read(const struct stack *stack, uint64_t address, void *to, size_t si
 	return true;
 }
 
+/* Every 64-bit process has the same one. A library that waits reads the clock there. */
+static Elf *vdso_open(void)
+{
+	Elf64_Ehdr *header = (Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header || elf_version(EV_CURRENT) == EV_NONE)
+		return NULL;
+	return elf_memory((char *)header,
+			  header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
+}
+
 static const struct unwind_file *file_get(struct unwinder *unwinder, struct code_mapping *mapping)
 {
 	struct unwind_file file = { .mapping = mapping };
@@ -44,7 +57,9 @@ static const struct unwind_file *file_get(struct unwinder *unwinder, struct code
 	if (unwinder->files.count >= MAX_FILES ||
 	    vector_reserve(&unwinder->files, unwinder->files.count + 1))
 		return NULL;
-	if (!attach_code_open(unwinder->code, mapping, NULL))
+	if (mapping->vdso)
+		file.elf = vdso_open();
+	else if (!attach_code_open(unwinder->code, mapping, NULL))
 		file.elf = attach_elf_open(mapping->fd, NULL);
 	if (file.elf && attach_elf_unwind_is_bounded(file.elf))
 		file.tables = dwarf_getcfi_elf(file.elf);
@@ -77,24 +92,87 @@ static Dwarf_Frame *rules_find(struct unwinder *unwinder, uint64_t instruction)
 	return rules;
 }
 
-/* Only a register and an offset: other rules are for stubs, signals and realigned stacks. */
-static bool caller_stack_pointer(Dwarf_Frame *rules, const struct stack_frame *frame,
-				 uint64_t *pointer)
+/* One operation of a rule: its operands are the last of @values, and its result replaces them. */
+static bool operation_apply(const Dwarf_Op *op, const struct stack *stack, uint64_t top,
+			    uint64_t *values, size_t *count)
+{
+	const struct stack_frame *frame = &stack->frames[stack->frame_count - 1];
+	bool numbered = op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31;
+	uint64_t *next = &values[*count];
+
+	if (numbered || op->atom == DW_OP_bregx) {
+		uint64_t number = numbered ? (uint64_t)op->atom - DW_OP_breg0 : op->number;
+
+		if (number == DWARF_RETURN_ADDRESS)
+			*next = frame->instruction;
+		else if (number < X86_REGISTERS && frame->known & 1U << dwarf_registers[number])
+			*next = frame->registers[dwarf_registers[number]];
+		else
+			return false;
+		*next += numbered ? op->number : op->number2;
+		return ++*count;
+	}
+	if (op->atom == DW_OP_call_frame_cfa ||
+	    (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)) {
+		*next = op->atom == DW_OP_call_frame_cfa ? top : (uint64_t)op->atom - DW_OP_lit0;
+		return ++*count;
+	}
+	if (*count && op->atom == DW_OP_deref)
+		return stack_read(stack, next[-1], &next[-1], sizeof(uint64_t));
+	if (*count && op->atom == DW_OP_plus_uconst) {
+		next[-1] += op->number;
+		return true;
+	}
+	if (*count < 2)
+		return false;
+	if (op->atom == DW_OP_plus)
+		next[-2] += next[-1];
+	else if (op->atom == DW_OP_and)
+		next[-2] &= next[-1];
+	else if (op->atom == DW_OP_shl)
+		next[-2] <<= next[-1] % 64;
+	else if (op->atom == DW_OP_ge)
+		next[-2] = (int64_t)next[-2] >= (int64_t)next[-1];
+	else
+		return false;
+	return --*count;
+}
+
+/*
+ * The address that @rule gives in the outermost frame so far, whose caller's stack pointer is @top.
+ * libdw keeps its own evaluator private. This one knows what linkers write for stubs, and
+ * compilers for a stack that they realign, as for AVX.
+ */
+static bool rule_evaluate(const Dwarf_Op *rule, size_t length, const struct stack *stack,
+			  uint64_t top, uint64_t *address)
+{
+	uint64_t values[MAX_RULE_LENGTH];
+	size_t count = 0;
+
+	if (!length || length > MAX_RULE_LENGTH)
+		return false;
+	for (size_t i = 0; i < length; i++)
+		if (!operation_apply(&rule[i], stack, top, values, &count))
+			return false;
+	*address = values[count - 1];
+	return true;
+}
+
+static bool caller_stack_pointer(const struct stack *stack, Dwarf_Frame *rules, uint64_t *pointer)
 {
 	Dwarf_Op *rule;
 	size_t length;
 
-	if (dwarf_frame_cfa(rules, &rule, &length) || length != 1 || rule->atom != DW_OP_bregx ||
-	    rule->number >= X86_REGISTERS || !(frame->known & 1U << dwarf_registers[rule->number]))
-		return false;
-	*pointer = frame->registers[dwarf_registers[rule->number]] + rule->number2;
-	return *pointer > frame->registers[X86_SP];
+	return !dwarf_frame_cfa(rules, &rule, &length) &&
+	       rule_evaluate(rule, length, stack, 0, pointer) &&
+	       *pointer > stack->frames[stack->frame_count - 1].registers[X86_SP];
 }
 
 enum saving { SAVED_NOWHERE, SAVED_ON_STACK, SAVED_OTHERWISE };
 
-/* Where a frame put its caller's register: @offset is from that one's stack pointer. */
-static enum saving saving_find(Dwarf_Frame *rules, int number, uint64_t *offset)
+/* Where the outermost frame so far put its caller's register. */
+static enum saving saving_find(const struct stack *stack, Dwarf_Frame *rules, int number,
+			       uint64_t top, uint64_t *address)
 {
 	Dwarf_Op room[3], *rule;
 	size_t length;
@@ -103,11 +181,7 @@ static enum saving saving_find(Dwarf_Frame *rules, int number, uint64_t *offset)
 		return SAVED_OTHERWISE;
 	if (!length)
 		return SAVED_NOWHERE;
-	if (length != 2 || rule[0].atom != DW_OP_call_frame_cfa ||
-	    rule[1].atom != DW_OP_plus_uconst)
-		return SAVED_OTHERWISE;
-	*offset = rule[1].number;
-	return SAVED_ON_STACK;
+	return rule_evaluate(rule, length, stack, top, address) ? SAVED_ON_STACK : SAVED_OTHERWISE;
 }
 
 static void registers_restore(const struct stack *stack, Dwarf_Frame *rules,
@@ -117,13 +191,17 @@ static void registers_restore(const struct stack *stack, Dwarf_Frame *rules,
 	for (int number = 0; number < X86_REGISTERS; number++) {
 		unsigned int index = dwarf_registers[number];
 		enum saving saving;
-		uint64_t offset;
+		uint64_t address;
 
 		if (index == X86_SP || !(X86_PRESERVED & 1U << index))
 			continue;
-		saving = saving_find(rules, number, &offset);
+		saving = saving_find(stack, rules, number, top, &address);
+		/* The rule for a frame pointer outlives its pop. */
+		if (saving == SAVED_ON_STACK && index == X86_BP &&
+		    address < frame->registers[X86_SP])
+			continue;
 		if (saving == SAVED_ON_STACK &&
-		    stack_read(stack, top + offset, &frame->registers[index], sizeof(uint64_t)))
+		    stack_read(stack, address, &frame->registers[index], sizeof(uint64_t)))
 			frame->known |= 1U << index;
 		else if (saving != SAVED_NOWHERE)
 			frame->known &= ~(1U << index);
@@ -134,14 +212,15 @@ static void registers_restore(const struct stack *stack, Dwarf_Frame *rules,
 static enum step frame_add(struct stack *stack, Dwarf_Frame *rules)
 {
 	struct stack_frame frame = stack->frames[stack->frame_count - 1];
-	uint64_t top, offset;
-	enum saving saving = saving_find(rules, DWARF_RETURN_ADDRESS, &offset);
+	uint64_t top = 0, address;
+	bool has_caller = caller_stack_pointer(stack, rules, &top);
+	enum saving saving = saving_find(stack, rules, DWARF_RETURN_ADDRESS, top, &address);
 
 	if (saving == SAVED_NOWHERE)
 		return STEP_LAST;
-	if (saving != SAVED_ON_STACK || !caller_stack_pointer(rules, &frame, &top))
+	if (saving != SAVED_ON_STACK || !has_caller)
 		return STEP_FAILED;
-	if (!stack_read(stack, top + offset, &frame.instruction, sizeof(frame.instruction)))
+	if (!stack_read(stack, address, &frame.instruction, sizeof(frame.instruction)))
 		return stack->size == STACK_COPY_BYTES ? STEP_LAST : STEP_FAILED;
 	registers_restore(stack, rules, &frame, top);
 	stack->frames[stack->frame_count++] = frame;

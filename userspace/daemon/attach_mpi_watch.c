@@ -12,9 +12,11 @@
 
 /* A call younger than this is not worth an interrupt. */
 #define MIN_AGE_NS (500 * NS_PER_MS)
-/* A sample may fall in a stub or in the vDSO, which have no tables that are read. */
+/* A sample may fall in code that has no unwind table, or the thread may not get to run. */
 #define SAMPLES_PER_LOOK 6
 #define MAX_FAILED_LOOKS 3
+/* After that many, a thread is disturbed less often. */
+#define RETRY_NS (10 * NS_PER_SECOND)
 #define LOOK_BUDGET_NS (5 * NS_PER_SECOND)
 
 /* A thread that was seen outside every call cannot enter one without a probe's seeing it. */
@@ -23,6 +25,7 @@ struct watched_thread {
 	uint64_t entered_ns; /* of its last call, as of the last look */
 	bool outside;
 	unsigned int failed_looks;
+	uint64_t looked_ns;
 	struct mpi_wait *wait; /* or NULL */
 };
 
@@ -213,12 +216,14 @@ static void thread_examine(struct look *look, struct watched_thread *watched,
 		*watched = (struct watched_thread){ .tid = thread->tid, .entered_ns = entered_ns };
 	}
 	if (watched->outside || (entered_ns && look->start_ns < entered_ns + MIN_AGE_NS) ||
-	    (watched->failed_looks >= MAX_FAILED_LOOKS && !watched->wait) ||
+	    (watched->failed_looks >= MAX_FAILED_LOOKS &&
+	     look->start_ns < watched->looked_ns + RETRY_NS) ||
 	    clock_ns(CLOCK_MONOTONIC) > look->start_ns + LOOK_BUDGET_NS)
 		return;
 	for (int tries = SAMPLES_PER_LOOK;
 	     tries && !told && thread_entered_ns(watch, thread) == entered_ns; tries--)
 		told = thread_sample(look, watched, thread);
+	watched->looked_ns = look->start_ns;
 	watched->failed_looks = told ? 0 : watched->failed_looks + 1;
 	if (watched->outside || watched->failed_looks >= MAX_FAILED_LOOKS) {
 		free(watched->wait);

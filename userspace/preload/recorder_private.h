@@ -118,7 +118,7 @@ uint32_t cell_add(struct recorder_state *state, uint32_t owner, enum segment_his
 void phases_init(struct recorder_state *state);
 
 /* NULL past a limit. */
-struct phase *phase_find(struct recorder_state *state, const char *name, size_t length);
+struct phase *phase_find(struct recorder_state *state, const char *text, size_t length);
 
 void instances_init(struct recorder_state *state);
 

@@ -1,15 +1,29 @@
 // SPDX-License-Identifier: MIT
 /*
- * MPICH has no setting to yield when idle. With more ranks than cores each message would
- * wait for the end of a time slice, so give up the core when its transport has long been idle.
+ * With more ranks than cores, each message of an MPI that spins would wait for the end of a
+ * time slice. So would it after sched_yield(), wherever something else keeps the core busy.
+ * A rank that is idle sleeps instead.
  */
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
 #define IDLE_POLLS 16
 
 unsigned int ucp_worker_progress(void *worker);
 
+/* Open MPI calls this when it is told to yield. */
+int sched_yield(void)
+{
+	static const struct timespec moment = { .tv_nsec = 1000 };
+
+	syscall(SYS_nanosleep, &moment, NULL);
+	return 0;
+}
+
+/* MPICH has no such setting. */
 unsigned int ucp_worker_progress(void *worker)
 {
 	static __thread unsigned int (*next)(void *worker);
