@@ -61,6 +61,8 @@ test_hung() {
 	mkfifo "$LAB/$job/pids"
 	exec {fd}<>"$LAB/$job/pids"
 	mpi_launcher "$mpi" 2
+	# With a CPU to itself, a rank that never sleeps can be read only by interrupting it.
+	[ "$3" = 1 ] || launcher=("${launcher[@]/*libyield.so/}")
 	(in_job "$job" nice -n 19 "${launcher[@]}" "$(mpi_program "$mpi" attached)" "$LAB/$job" \
 		</dev/null &) 2>/dev/null
 	while [ ${#pids[@]} != 2 ] && read -r -t 120 -u "$fd" rank pid; do pids[rank]=$pid; done

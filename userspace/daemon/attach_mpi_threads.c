@@ -26,9 +26,8 @@ struct sample {
 	struct perf_event_header header;
 	uint64_t abi;
 	uint64_t registers[ARRAY_SIZE(sample_order)];
-	uint64_t room;
-	char bytes[STACK_COPY_BYTES];
-	uint64_t size;
+	uint64_t room; /* less than was asked near the end of the address space, as without ASLR */
+	char bytes[]; /* and after them, how many were filled */
 };
 
 static int listing_read(int fd, uint32_t pid, mpi_threads *threads)
@@ -104,17 +103,20 @@ static bool sample_take(const struct perf_event_mmap_page *page, struct stack *s
 {
 	const struct sample *sample = (const void *)((const char *)page + page->data_offset);
 	struct stack_frame *frame = &stack->frames[0];
+	uint64_t filled;
 
 	if (__atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE) < sizeof(*sample) ||
-	    sample->header.type != PERF_RECORD_SAMPLE || sample->header.size != sizeof(*sample) ||
-	    sample->abi != PERF_SAMPLE_REGS_ABI_64)
+	    sample->header.type != PERF_RECORD_SAMPLE || sample->abi != PERF_SAMPLE_REGS_ABI_64 ||
+	    sample->room > STACK_COPY_BYTES ||
+	    sample->header.size != sizeof(*sample) + sample->room + sizeof(filled))
 		return false;
+	memcpy(&filled, sample->bytes + sample->room, sizeof(filled));
 	for (size_t i = 0; i < ARRAY_SIZE(sample_order); i++)
 		*(sample_order[i] == SAMPLE_IP ?
 			  &frame->instruction :
 			  &frame->registers[sample_order[i]]) = sample->registers[i];
 	frame->known = ~0U;
-	stack->size = min_u64(sample->size, sizeof(stack->bytes));
+	stack->size = min_u64(filled, sample->room);
 	memcpy(stack->bytes, sample->bytes, stack->size);
 	return true;
 }
