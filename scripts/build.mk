@@ -23,13 +23,14 @@ BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude \
 	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 
 PROTO := build/generated/core/vernier.pb-c
+FABRIC_PROTO := build/generated/fabric/snapshot.pb-c
 SKELETONS := $(patsubst bpf/%.bpf.c,build/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
-PROGRAMS := build/bin/vernierd build/bin/vernierctl
+PROGRAMS := build/bin/vernierd build/bin/vernierctl build/bin/vernier-discover
 PARTS := ctl daemon analysis fabric segment identity core
 
 # $(call objects,FLAVOUR,PART): a part's objects, less its main().
 objects = $(patsubst %.c,build/$(1)/%.o,$(filter-out %/main.c,$(wildcard userspace/$(2)/*.c)) \
-	$(if $(filter core,$(2)),$(PROTO).c))
+	$(if $(filter core,$(2)),$(PROTO).c) $(if $(filter fabric,$(2)),$(FABRIC_PROTO).c))
 archives = $(foreach part,$(2),build/$(1)/lib$(part).a)
 
 # $(call flavour,NAME,COMPILER,FLAGS): rules to build every part under build/NAME.
@@ -65,7 +66,14 @@ build/bin/vernierd: build/obj/userspace/daemon/main.o $(call archives,obj,daemon
 build/bin/vernierctl: build/obj/userspace/ctl/main.o $(call archives,obj,ctl analysis fabric segment identity core)
 	$(call link,$(CC))
 
-$(PROTO).c $(PROTO).h &: userspace/core/vernier.proto
+build/bin/vernier-discover: build/obj/userspace/discover/main.o $(call objects,obj,discover) \
+		$(call archives,obj,fabric core)
+	$(call link,$(CC),$(shell $(PKG_CONFIG) --libs libibnetdisc libibmad libibumad) -ldl)
+
+# Whatever waits for the one header waits for both.
+$(PROTO).h: | $(FABRIC_PROTO).h
+
+build/generated/%.pb-c.c build/generated/%.pb-c.h: userspace/%.proto
 	$(say) PROTO $<
 	$(Q)mkdir -p build/generated
 	$(Q)protoc-c --proto_path=userspace --c_out=build/generated $<

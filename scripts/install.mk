@@ -24,6 +24,7 @@ MODULE_TARGET = /lib/modules/$(KERNEL_RELEASE)/extra/vernier.ko
 # beyond those of each_library_file.
 each_installed = \
 	$(call $(1),755,build/bin/vernierd,$(SBINDIR)/vernierd) \
+	$(call $(1),755,build/bin/vernier-discover,$(BINDIR)/vernier-discover) \
 	$(call $(1),644,packaging/run-vernier-segments.mount,$(UNITDIR)/run-vernier-segments.mount) \
 	$(call $(1),644,packaging/vernier.conf,$(DOCDIR)/vernier.conf) \
 	$(foreach header,$(PUBLIC_HEADERS), \

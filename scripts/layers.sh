@@ -7,6 +7,7 @@ declare -A may_use=(
 	[core]="core"
 	[fabric]="fabric core"
 	[analysis]="analysis fabric core"
+	[discover]="discover fabric core"
 	[identity]="identity core"
 	[segment]="segment core"
 	[preload]="preload files segment identity core"

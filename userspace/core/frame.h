@@ -20,7 +20,7 @@
 #define FRAME_MAX_INFLATION 100
 
 /* A reader passes over kinds that a later minor version adds. */
-enum frame_kind { FRAME_END = 'E', FRAME_HEADERS = 'H', FRAME_PARTS = 'P' };
+enum frame_kind { FRAME_END = 'E', FRAME_HEADERS = 'H', FRAME_PARTS = 'P', FRAME_FABRIC = 'F' };
 
 /* Set fd, and leave the rest zero. */
 struct frame_writer {

@@ -31,6 +31,13 @@ bool fabric_options_given(const struct arguments *arguments);
 int fabric_options_load(const struct arguments *arguments, struct fabric *fabric,
 			struct error *error);
 
+/* The same, where naming no fabric means --live. */
+int fabric_options_load_or_live(const struct arguments *arguments, struct fabric *fabric,
+				struct error *error);
+
+/* On stderr, for a fabric that was loaded some other way. */
+void fabric_print_warnings(const struct fabric *fabric);
+
 /* JSON alone: {"guid", "port", "name"}, with the node's GUID. In a list, give any key. */
 void print_port(struct printer *printer, const char *key, const struct fabric *fabric,
 		port_id port);

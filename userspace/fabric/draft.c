@@ -61,11 +61,18 @@ static int node_add(struct draft *draft, enum node_kind kind, uint64_t guid, str
 	return draft_reach(draft, (struct draft_end){ number, 0 }, error) ?: (int)number;
 }
 
+uint32_t draft_find(const struct draft *draft, uint64_t guid)
+{
+	const struct draft_guid *entry = map_find(&draft->by_guid, &guid);
+
+	return entry ? entry->node : FABRIC_NONE;
+}
+
 int draft_node(struct draft *draft, enum node_kind kind, uint64_t guid, const char *description,
 	       struct error *error)
 {
-	const struct draft_guid *entry = map_find(&draft->by_guid, &guid);
-	int number = entry ? (int)entry->node : node_add(draft, kind, guid, error);
+	uint32_t known = draft_find(draft, guid);
+	int number = known != FABRIC_NONE ? (int)known : node_add(draft, kind, guid, error);
 	struct draft_node *node;
 
 	if (number < 0)

@@ -32,6 +32,7 @@ struct draft_node {
 	enum node_kind kind;
 	bool guid_made_up;
 	const char *description;
+	const char *name; /* where the source has settled on one; else NULL */
 	const char *host; /* where the source says, and not only the description; else NULL */
 	const char *device;
 	VECTOR(struct draft_port) ports; /* by number, from 0 */
@@ -52,6 +53,9 @@ struct draft {
 
 void draft_init(struct draft *draft, struct fabric *fabric);
 void draft_free(struct draft *draft);
+
+/* The number of the node with @guid, or FABRIC_NONE. */
+uint32_t draft_find(const struct draft *draft, uint64_t guid);
 
 /* These return a negative errno for a failure, and the caller adds the place to the message. */
 

@@ -9,6 +9,19 @@
 
 #define MAX_WARNINGS 100
 
+const char *const port_counter_names[PORT_COUNTERS] = {
+	[COUNTER_SYMBOL_ERRORS] = "symbol_error",
+	[COUNTER_LINK_RECOVERIES] = "link_error_recovery",
+	[COUNTER_LINK_DOWNS] = "link_downed",
+	[COUNTER_RECEIVE_ERRORS] = "port_rcv_errors",
+	[COUNTER_REMOTE_PHYSICAL_ERRORS] = "port_rcv_remote_physical_errors",
+	[COUNTER_RELAY_ERRORS] = "port_rcv_switch_relay_errors",
+	[COUNTER_TRANSMIT_DISCARDS] = "port_xmit_discards",
+	[COUNTER_INTEGRITY_ERRORS] = "local_link_integrity_errors",
+	[COUNTER_BUFFER_OVERRUNS] = "excessive_buffer_overrun_errors",
+	[COUNTER_TRANSMIT_WAIT] = "port_xmit_wait",
+};
+
 void fabric_init(struct fabric *fabric)
 {
 	*fabric = (struct fabric){ .by_guid = MAP_OF(struct fabric_guid) };
@@ -150,4 +163,34 @@ struct port_counters *fabric_make_counters(struct fabric *fabric, port_id port)
 		fabric->counters =
 			arena_array(&fabric->arena, fabric->ports.count, sizeof(*fabric->counters));
 	return fabric->counters ? &fabric->counters[port] : NULL;
+}
+
+int fabric_add_multicast(struct fabric *fabric, const struct multicast_entry *entry)
+{
+	if (!(entry->ports[0] | entry->ports[1] | entry->ports[2] | entry->ports[3]))
+		return 0;
+	return vector_push(&fabric->multicast, *entry);
+}
+
+static int multicast_compare(const void *a, const void *b)
+{
+	const struct multicast_entry *x = a, *y = b;
+
+	return x->lid != y->lid ? x->lid - y->lid : (x->node > y->node) - (x->node < y->node);
+}
+
+void fabric_settle_multicast(struct fabric *fabric)
+{
+	struct multicast_entry *last = fabric->multicast.items;
+
+	if (!fabric->multicast.count)
+		return;
+	qsort(last, fabric->multicast.count, sizeof(*last), multicast_compare);
+	vector_for_each(entry, &fabric->multicast) {
+		if (multicast_compare(entry, last))
+			*++last = *entry;
+		for (size_t i = 0; i < ARRAY_SIZE(entry->ports); i++)
+			last->ports[i] |= entry->ports[i];
+	}
+	fabric->multicast.count = last - fabric->multicast.items + 1;
 }

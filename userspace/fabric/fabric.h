@@ -97,6 +97,9 @@ enum port_counter {
 	PORT_COUNTERS,
 };
 
+/* As sysfs names them. */
+extern const char *const port_counter_names[PORT_COUNTERS];
+
 /* As read from a port: totals since someone last reset them. */
 struct port_counters {
 	uint64_t values[PORT_COUNTERS];
@@ -142,7 +145,7 @@ struct fabric {
 	VECTOR(struct fabric_subnet) subnets;
 	VECTOR(port_id) endpoints; /* the cabled ports of adapters, by node and number */
 	VECTOR(struct fabric_address) addresses; /* of any port, as for RoCE; sorted */
-	VECTOR(struct multicast_entry) multicast;
+	VECTOR(struct multicast_entry) multicast; /* by LID, then node */
 	VECTOR(const char *) warnings; /* what was odd in the input, each with its place */
 	struct port_counters *counters; /* by port; NULL where none were read */
 	uint8_t **service_levels; /* see fabric_service_level() */
@@ -228,5 +231,9 @@ struct forwarding_table *fabric_make_table(struct fabric *fabric, node_id node);
 uint8_t *fabric_make_lanes(struct fabric *fabric, node_id node);
 uint8_t *fabric_make_service_levels(struct fabric *fabric, port_id source);
 struct port_counters *fabric_make_counters(struct fabric *fabric, port_id port);
+
+/* Add @entry unless it has no ports. Returns 0 or -ENOMEM. After the last, settle them. */
+int fabric_add_multicast(struct fabric *fabric, const struct multicast_entry *entry);
+void fabric_settle_multicast(struct fabric *fabric);
 
 #endif

@@ -11,6 +11,7 @@ static int node_lay(struct fabric *fabric, const struct draft_node *from)
 				    .kind = from->kind,
 				    .guid_made_up = from->guid_made_up,
 				    .description = from->description,
+				    .name = from->name,
 				    .host = from->host,
 				    .device = from->device,
 				    .first_port = fabric->ports.count,

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "core/util.h"
+#include "fabric/scan.h"
 
 #define MAX_WIDTH 12
 
@@ -38,4 +39,13 @@ struct link_rate link_rate_make(uint64_t width, const char *speed, size_t length
 		}
 	}
 	return rate;
+}
+
+struct link_rate link_rate_scan(const char *at)
+{
+	uint32_t width;
+
+	if (!scan_decimal(&at, &width) || !scan_words(&at, "x "))
+		return (struct link_rate){ 0 };
+	return link_rate_make(width, at, strcspn(at, " \t\xc2"));
 }

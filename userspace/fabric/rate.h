@@ -19,4 +19,7 @@ struct link_rate {
  */
 struct link_rate link_rate_make(uint64_t width, const char *speed, size_t length);
 
+/* Read "4xQDR" or "4x QDR" at @at. What is not one is unknown. */
+struct link_rate link_rate_scan(const char *at);
+
 #endif
