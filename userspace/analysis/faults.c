@@ -184,6 +184,48 @@ static void faults_join(struct faults *faults)
 	faults->list.count = kept;
 }
 
+/* @failed_ns has the time at which each of the catalog's queue pairs failed, or 0. */
+static enum peer_state fault_peer_state(const struct catalog *catalog, const struct fault *fault,
+					const uint64_t *failed_ns)
+{
+	const struct process *process = &catalog->processes.items[fault->remote.process];
+	const struct queue_pair *far = queue_pairs_find(catalog, fault->remote.port,
+							fault->remote.qp_number, fault->time_ns);
+	uint64_t far_failed_ns = far ? failed_ns[far - catalog->queue_pairs.items] : 0;
+
+	if (!fault->remote.process || !far || far->process != fault->remote.process)
+		return PEER_UNKNOWN;
+	if (far_failed_ns)
+		return far_failed_ns < fault->time_ns ? PEER_FAILED : PEER_ALIVE;
+	if ((far->destroyed && far->end_ns <= fault->time_ns) ||
+	    (process->end_ns && process->end_ns <= fault->time_ns))
+		return PEER_GONE;
+	/* The library cannot tell when its process was killed. */
+	if (!far->destroyed && process->fate == FATE_KILLED)
+		return far->end_ns <= fault->time_ns ? PEER_GONE : PEER_UNKNOWN;
+	return far->end_ns > fault->time_ns ? PEER_ALIVE : PEER_UNRECORDED;
+}
+
+static int faults_note_peers(struct faults *faults)
+{
+	const struct catalog *catalog = faults->catalog;
+	uint64_t *failed_ns;
+
+	if (!faults->list.count)
+		return 0;
+	failed_ns = calloc(catalog->queue_pairs.count + 1, sizeof(*failed_ns));
+	if (!failed_ns)
+		return -ENOMEM;
+	vector_for_each(fault, &faults->list)
+		if (fault->queue_pair)
+			failed_ns[fault->queue_pair - catalog->queue_pairs.items] = fault->time_ns;
+	vector_for_each(fault, &faults->list)
+		if (fault_is_of_queue_pair(fault))
+			fault->peer = fault_peer_state(catalog, fault, failed_ns);
+	free(failed_ns);
+	return 0;
+}
+
 int faults_finish(struct faults *faults)
 {
 	const struct selection *selection = &faults->catalog->selection;
@@ -193,6 +235,8 @@ int faults_finish(struct faults *faults)
 	if (!faults->job_ids)
 		return -ENOMEM;
 	faults_join(faults);
+	if (faults_note_peers(faults))
+		return -ENOMEM;
 	vector_for_each(fault, &faults->list) {
 		qsort(fault->jobs, fault->job_count, sizeof(char *), job_id_compare);
 		if (fault->job_count > 1 && fault_has_job(fault, PORTS_JOB))
@@ -220,11 +264,39 @@ const char *fault_kind_word(Vernier__FaultKind kind)
 	return words[enum_known(kind, ARRAY_SIZE(words))];
 }
 
-static const char *retry_hint(Vernier__Delivery delivery)
+const char *peer_state_word(enum peer_state state)
 {
+	static const char *const words[] = { NULL, "alive", "gone", "failed", "unrecorded" };
+
+	return words[state];
+}
+
+bool fault_exceeded_retries(const struct fault *fault)
+{
+	return fault->status == STATUS_RETRY_EXCEEDED;
+}
+
+bool fault_is_of_program(const struct fault *fault)
+{
+	return fault->status == STATUS_LOCAL_LENGTH || fault->status == STATUS_LOCAL_OPERATION ||
+	       fault->status == STATUS_LOCAL_PROTECTION ||
+	       fault->status == STATUS_RECEIVER_NOT_READY ||
+	       (fault->status >= STATUS_LOCAL_ACCESS && fault->status <= STATUS_REMOTE_OPERATION);
+}
+
+static const char *retry_hint(Vernier__Delivery delivery, enum peer_state peer)
+{
+	if (peer == PEER_GONE)
+		return "The peer's process had ended, or closed its queue pair: no link is to blame.";
 	if (delivery == VERNIER__DELIVERY__DELIVERY_NEVER)
 		return "Nothing ever got through: check addressing (GID index, routes, MTU) and "
 		       "that the peer is alive, before suspecting a cable.";
+	if (delivery == VERNIER__DELIVERY__DELIVERY_SOME && peer == PEER_FAILED)
+		return "The peer answered and then fell silent, as its own queue pair failed: see "
+		       "that fault.";
+	if (delivery == VERNIER__DELIVERY__DELIVERY_SOME && peer == PEER_ALIVE)
+		return "The peer answered and then fell silent, though it lived on: a link on the "
+		       "path failed. \"vernierctl diagnose\" looks for it.";
 	if (delivery == VERNIER__DELIVERY__DELIVERY_SOME)
 		return "The peer answered and then fell silent: its process or host died, or a "
 		       "link on the path failed.";
@@ -235,7 +307,7 @@ static const char *queue_pair_hint(const struct fault *fault)
 {
 	switch (fault->status) {
 	case STATUS_RETRY_EXCEEDED:
-		return retry_hint(fault->delivery);
+		return retry_hint(fault->delivery, fault->peer);
 	case STATUS_RECEIVER_NOT_READY:
 		return "The peer had no receive posted: look at the program, not at the fabric.";
 	case STATUS_LOCAL_LENGTH:

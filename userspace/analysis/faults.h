@@ -8,6 +8,15 @@
 /* The daemon records every port fault in this job, whether or not another used the port. */
 #define PORTS_JOB "kernel:ports"
 
+/* What had become of the far end when a queue pair failed. */
+enum peer_state {
+	PEER_UNKNOWN,
+	PEER_ALIVE,
+	PEER_GONE, /* its queue pair or process had ended */
+	PEER_FAILED, /* its queue pair had failed first */
+	PEER_UNRECORDED, /* its host's record stops before the fault */
+};
+
 struct fault {
 	Vernier__FaultKind kind;
 	uint64_t time_ns;
@@ -20,6 +29,7 @@ struct fault {
 	bool event_known;
 	uint32_t event;
 	Vernier__Delivery delivery;
+	enum peer_state peer;
 	/* The ids of the jobs that recorded it: PORTS_JOB only where no other did. */
 	const char **jobs;
 	size_t job_count;
@@ -45,6 +55,14 @@ void faults_free(struct faults *faults);
 
 /* "queue-pair", "port-down", "device" or "unknown". */
 const char *fault_kind_word(Vernier__FaultKind kind);
+
+/* "alive", "gone", "failed", "unrecorded", or NULL. */
+const char *peer_state_word(enum peer_state state);
+
+bool fault_exceeded_retries(const struct fault *fault);
+
+/* Whether its status says that a program asked for something wrong, or was not ready. */
+bool fault_is_of_program(const struct fault *fault);
 
 /* Where to look first: a sentence. */
 const char *fault_hint(const struct fault *fault);

@@ -5,9 +5,17 @@
 
 #include "ctl/printer.h"
 #include "fabric/diagnosis.h"
+#include "fabric/finding.h"
 
 /* The suspects, the findings and the unobserved links. Returns 0 or -ENOMEM. */
 int view_diagnosis(struct printer *printer, const struct evidence *evidence,
 		   const struct diagnosis *diagnosis);
+
+/* The same, with the errors and warnings among @findings, whose links it takes over. */
+int view_diagnosis_among(struct printer *printer, const struct evidence *evidence,
+			 const struct diagnosis *diagnosis, struct findings *findings);
+
+/* Whether there is a suspect that is not silenced, or a failure that has none. */
+bool diagnosis_found_something(const struct diagnosis *diagnosis);
 
 #endif

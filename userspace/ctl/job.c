@@ -44,8 +44,7 @@ static int job_check_user(const struct dump *dump, const char *id, struct error 
 	return 0;
 }
 
-/* Leave in *@dump only the latest of the jobs that answer to one id: a requeued one, say. */
-static int job_keep_latest(struct dump **dump, const char *id, struct error *error)
+int job_keep_latest(struct dump **dump, const char *id, struct error *error)
 {
 	struct dump *kept = NULL;
 	struct job_list list;

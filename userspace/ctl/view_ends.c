@@ -193,6 +193,7 @@ static void fault_print_row(struct printer *printer, const struct catalog *catal
 	row_add(&row, value_if(fault->cleared_ns, value_number(fault->cleared_ns)));
 	row_add(&row, value_text(source_words[fault->source]));
 	row_add(&row, value_text(fault_hint(fault)));
+	row_add(&row, value_text(peer_state_word(fault->peer)));
 	row_add(&row, value_if(hint_is_new, value_text(fault_hint(fault))));
 	print_row(printer, row.values);
 }
@@ -208,7 +209,7 @@ void view_faults(struct printer *printer, const struct summary *summary, const c
 		{ "vendor_code", NULL, 0 },    { "event", NULL, 0 },
 		{ "delivered", NULL, 0 },      { "cleared_ns", NULL, 0 },
 		{ "source", NULL, 0 },	       { "hint", NULL, 0 },
-		{ NULL, "", COLUMN_BELOW },
+		{ "peer_state", NULL, 0 },     { NULL, "", COLUMN_BELOW },
 	};
 	uint64_t left_out = summary->quality.overflow_faults;
 	const char *last_hint = NULL;

@@ -150,7 +150,7 @@ static struct trip trip_of(struct indexer *indexer, const struct observation *ob
 	port_id source = observation->source, destination = observation->destination;
 	struct trip trip = { 0 };
 
-	if (observation->kind > OBSERVED_QUEUE_PAIRS || !(observation->sent || observation->timed))
+	if (observation->kind > OBSERVED_USE)
 		return trip;
 	trip.legs[0] = observation->there.count ? leg_of_trace(indexer, observation->there) :
 						  leg_find(indexer, source, destination);
@@ -167,6 +167,8 @@ static struct trip trip_of(struct indexer *indexer, const struct observation *ob
 		trip.length += leg->length;
 		trip.inexact |= leg->inexact;
 	}
+	for (int i = 0; i < TRIP_LEGS && observation_measures(observation); i++)
+		indexer->crossings->legs.items[trip.legs[i]].measured = true;
 	return trip;
 }
 
@@ -235,6 +237,7 @@ static void crossings_list_uses(struct crossings *crossings)
 
 			crossings->uses[uses->first + uses->count++] =
 				(struct leg_member){ leg, member.share };
+			crossings->measured[member.id] |= crossings->legs.items[leg].measured;
 			crossings->signatures[member.id] +=
 				map_mix(map_mix(1, leg), (uint64_t)(member.share * 65536 + 0.5f));
 		}
@@ -255,6 +258,7 @@ int crossings_build(struct crossings *crossings, const struct evidence *evidence
 		return -ENOMEM;
 	allocate(arena, crossings->element_uses, crossings->whole);
 	allocate(arena, crossings->signatures, crossings->whole);
+	allocate(arena, crossings->measured, crossings->whole);
 	allocate(arena, crossings->uses, crossings->members.count);
 	allocate(arena, crossings->leg_users, crossings->legs.count);
 	allocate(arena, crossings->users, count * TRIP_LEGS);

@@ -24,6 +24,7 @@ struct leg {
 	uint16_t length; /* in cables */
 	bool inexact; /* a set of paths */
 	bool broken; /* the tables lead nowhere */
+	bool measured; /* by some observation that is more than a use */
 };
 
 struct trip {
@@ -55,6 +56,7 @@ struct crossings {
 	struct span *element_uses; /* in "uses" */
 	struct leg_member *uses;
 	uint64_t *signatures; /* by element: equal for those with the same shares of the same legs */
+	bool *measured; /* by element */
 	struct span *leg_users; /* in "users" */
 	uint32_t *users; /* observations */
 
@@ -86,7 +88,7 @@ static inline bool crossings_observe(const struct crossings *crossings, link_id 
 {
 	const port_id *ends = crossings->evidence->fabric->links.items[link].ends;
 
-	return crossings->element_uses[ends[0]].count || crossings->element_uses[ends[1]].count;
+	return crossings->measured[ends[0]] || crossings->measured[ends[1]];
 }
 
 #endif

@@ -202,13 +202,14 @@ static int inquiry_list_the_rest(struct inquiry *inquiry)
 	for (uint32_t i = 0; !status && i < inquiry->evidence->observations.count; i++) {
 		const struct observation *observation = &inquiry->evidence->observations.items[i];
 
-		inquiry->diagnosis->inexact_paths += inquiry->crossings.trips[i].inexact;
+		inquiry->diagnosis->inexact_paths +=
+			inquiry->crossings.trips[i].inexact && observation_measures(observation);
 		if (inquiry_is_silenced(inquiry, observation->source) ||
 		    inquiry_is_silenced(inquiry, observation->destination))
 			continue;
 		if (inquiry->crossings.trips[i].broken)
 			status = inquiry_remark(inquiry, REMARK_BROKEN_ROUTE, i);
-		else if (observation->kind > OBSERVED_QUEUE_PAIRS && observation->failed)
+		else if (observation->kind > OBSERVED_USE && observation->failed)
 			status = inquiry_remark(inquiry, remarks[observation->kind], i);
 	}
 	for (link_id link = 0; !status && link < inquiry->fabric->links.count; link++)

@@ -18,10 +18,11 @@ enum observation_kind {
 	 * retries while the far end is known to have lived.
 	 */
 	OBSERVED_QUEUE_PAIRS,
+	OBSERVED_USE, /* its jobs use the path, and nothing more is known */
 	/* The rest count "failed" queue pairs that are reported, and blame no link. */
 	OBSERVED_NEVER_DELIVERED,
 	OBSERVED_PEER_GONE, /* its process or queue pair had ended */
-	OBSERVED_PEER_UNKNOWN, /* nothing tells whether it lived */
+	OBSERVED_PEER_UNKNOWN, /* nothing tells whether it lived, or why this end failed */
 };
 
 /* A user's word never outweighs the others', and alone makes a suspect less sure. */
@@ -60,12 +61,18 @@ struct observation {
 	uint8_t witness; /* enum witness */
 };
 
+static inline bool observation_measures(const struct observation *observation)
+{
+	return observation->kind < OBSERVED_USE && (observation->sent || observation->timed);
+}
+
 enum host_state { HOST_NOT_ASKED, HOST_ANSWERED, HOST_SILENT };
 
 /* What is known of one port apart from its paths. Counts are rises during the stretch. */
 struct port_report {
 	uint64_t errors; /* of the physical link: symbols, checksums, recoveries */
 	uint64_t congestion; /* waits for credit, pause frames, ECN marks */
+	uint64_t resends; /* packets that it sent again or found missing, on any of its paths */
 	bool down; /* it lost its link */
 	uint8_t host; /* enum host_state: whether the daemon of an adapter's host answered */
 };

@@ -170,6 +170,10 @@ static int suspect_gather(struct suspect *suspect, struct inquiry *inquiry, stru
 		uint32_t index = crossing->observation;
 		const struct observation *observation = &evidence->observations.items[index];
 
+		if (job_ids_add(&suspect->jobs, evidence, observation))
+			return -ENOMEM;
+		if (!observation_measures(observation))
+			continue;
 		inquiry->explained[index] |= explains;
 		suspect->paths++;
 		suspect->inexact |= !crossing->sure;
@@ -179,8 +183,6 @@ static int suspect_gather(struct suspect *suspect, struct inquiry *inquiry, stru
 			suspect->sent += observation->sent;
 			suspect->failed += observation->failed;
 		}
-		if (job_ids_add(&suspect->jobs, evidence, observation))
-			return -ENOMEM;
 		if (path_badness(inquiry, index) <= 0)
 			continue;
 		suspect->bad_paths++;
