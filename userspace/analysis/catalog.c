@@ -339,6 +339,10 @@ static int catalog_add_stream(void *context, const struct stream *stream)
 					!dump_stream_whole(catalog->dump, stream->index);
 	if (stream->library && snapshot->n_processes)
 		catalog_add_library_process(catalog, stream);
+	/* A matrix speaks for each of its ranks, also for those that sent nothing. */
+	for (size_t i = 0; header_is_import(stream->header) && i < snapshot->n_processes; i++)
+		catalog_note_watched(catalog, stream->processes[i + 1],
+				     header_layers(stream->header));
 	for (size_t i = 0; i < snapshot->n_queue_pairs; i++) {
 		const Vernier__QueuePair *message = snapshot->queue_pairs[i];
 		struct queue_pair queue_pair = queue_pair_describe(catalog, stream, message);

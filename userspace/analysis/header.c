@@ -16,6 +16,11 @@ bool header_is_library(const Vernier__Header *header)
 	return header->n_sources || !strncmp(header->recorder, LIBRARY_NAME, strlen(LIBRARY_NAME));
 }
 
+bool header_is_import(const Vernier__Header *header)
+{
+	return header->n_sources && header->sources[0]->source == VERNIER__SOURCE__SOURCE_IMPORT;
+}
+
 unsigned int header_layers(const Vernier__Header *header)
 {
 	unsigned int layers = 0;

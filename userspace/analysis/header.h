@@ -10,6 +10,8 @@
 /* Whether the stream is one process's own, from libvernier, and not a daemon's for a host. */
 bool header_is_library(const Vernier__Header *header);
 
+bool header_is_import(const Vernier__Header *header);
+
 /* 1 << each layer that one of its sources watched. */
 unsigned int header_layers(const Vernier__Header *header);
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "analysis/import_private.h"
 #include "core/builder.h"
@@ -49,6 +50,7 @@ static void header_encode(Vernier__Header *header, const struct import *import, 
 		return;
 	header->job->id = arena_string(arena, job);
 	header->job->scheduler = "import";
+	header->job->uid = getuid();
 	header->sources[0]->source = VERNIER__SOURCE__SOURCE_IMPORT;
 	header->sources[0]->layer = VERNIER__LAYER__LAYER_MPI;
 	vector_for_each(row, &import->rows)
