@@ -118,16 +118,14 @@ static bool switch_falls_short(struct structure *structure, uint32_t at)
 /* The rim of a mesh falls short all along, whereas a lost cable parts its two ends. */
 static bool switch_is_on_rim(struct structure *structure, uint32_t at)
 {
-	uint32_t alike = 0;
-
 	for (uint32_t number = 1; number <= structure_node(structure, at)->port_count; number++) {
 		uint32_t next = structure_neighbour(structure, at, number);
 
-		alike += next != FABRIC_NONE &&
-			 structure->heights[next] == structure->heights[at] &&
-			 structure->degrees[next] < structure_tier(structure, at)->usual;
+		if (next != FABRIC_NONE && structure->heights[next] == structure->heights[at] &&
+		    structure->degrees[next] < structure_tier(structure, at)->usual)
+			return true;
 	}
-	return alike >= 2;
+	return false;
 }
 
 static void report_missing_links(struct checking *checking, struct structure *structure,
@@ -140,9 +138,10 @@ static void report_missing_links(struct checking *checking, struct structure *st
 	struct finding *finding;
 	const char *ports = "";
 
-	for (uint32_t number = 1; number <= node->port_count; number++)
-		if (2 * tier->by_port[number] > tier->size &&
-		    fabric_port(checking->fabric, node->first_port + number)->peer == FABRIC_NONE &&
+	/* A cable list does not tell of ports past the last one that is cabled. */
+	for (uint32_t number = 1; number <= FABRIC_MAX_PORTS; number++)
+		if (2 * tier->by_port[number] > tier->size && (number > node->port_count ||
+		    fabric_port(checking->fabric, node->first_port + number)->peer == FABRIC_NONE) &&
 		    vacant++ < MAX_PORTS_NAMED)
 			ports = findings_text(findings, "%s%s%u", ports, *ports ? ", " : "",
 					      number);
