@@ -7,6 +7,8 @@ echo "== Drain and fold, on $(sed -n 's/^model name.*: //p;T;q' /proc/cpuinfo)"
 build/bench/fold
 echo "== An idle daemon on this machine, without probes"
 tests/bench/idle.sh
+echo "== Checking a fabric"
+tests/bench/fabric_check.sh
 for series in ${SERIES:-6.1 6.12}; do
 	echo "== perftest under Linux $series, in the guest"
 	LAB_APPEND=maxcpus=1 LAB_TIMEOUT=1500 tests/lab/guest.sh "$series" tests/bench/capture.sh

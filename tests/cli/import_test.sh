@@ -26,6 +26,7 @@ clean='[[0,1,3,1025],[2,0,1,0]]'
 check_import "ranks keep their numbers, and rows their totals" "$clean" "$header\n0,1,3,1025\n2,0,1,0\n"
 check_import "so does a spreadsheet's file" "$clean" \
 	'\xef\xbb\xbfTraffic\r\n\r\n"Bytes";DST;Src;Messages;note\r\n1025.0;1;0;3;"a;b"\r\n;;;;\r\n0;0;2.0;1;\r\n'
+check_import "and numpy's" "$clean" "# $header\n0.00e+00,1.00e+00,3.00e+00,1.0250e+03\n2E+00,0,1,0\n"
 check_import "rows of one pair add up, and empty ones add nothing" "$clean" \
 	"$header\n0,1,1,25\n2,0,1,0\n1,2,0,0\n0,1,2,1000\n"
 check_import "hosts get ranks as people count them, in any letter case" '[[1,0,2,20],[0,1,1,5]]' \
@@ -45,6 +46,8 @@ check_json "ranks fill the hosts in blocks" '["n1","n1","n2","n2"]' '[.rows | so
 check_refusal "ranks and names do not mix" 'bad.csv:3: dst: "node1" is a name' '0,1,1,1\n0,node1,1,1'
 check_refusal "a negative count" 'bad.csv:2: bytes' '0,1,1,-1'
 check_refusal "a fraction of a rank" 'bad.csv:2: src' '0.5,1,1,1'
+check_refusal "a rounded number" 'bad.csv:2: bytes: .*rounded' '0,1,1,1.89E+07'
+check_refusal "a failed formula is no comment" "bad.csv:2: src: .*spreadsheet's error" '#DIV/0!,1,1,1\n0,1,1,1'
 check_refusal "digits in groups" 'bad.csv:2: bytes' '0,1,1,"1,000"'
 check_refusal "bytes in no message" 'bad.csv:2: there are bytes and no messages' '0,1,0,1'
 check_refusal "a rank past the limit" 'bad.csv:2: .*1,048,576' '0,1048576,1,1'

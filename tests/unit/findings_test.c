@@ -31,7 +31,7 @@ FIXTURE_TEARDOWN(findings)
 	fabric_free(&self->after);
 }
 
-static const char *listed(FIXTURE_DATA(findings) *self, const struct findings *findings)
+static const char *listed(FIXTURE_DATA(findings) * self, const struct findings *findings)
 {
 	char *end = self->text;
 
@@ -50,12 +50,12 @@ static const char *listed(FIXTURE_DATA(findings) *self, const struct findings *f
 		EXPECT_STREQ(expected, self->text);                       \
 	} while (0)
 
-#define EXPECT_CHANGES(expected)                                                             \
-	do {                                                                                 \
-		comparison_free(&self->comparison);                                          \
+#define EXPECT_CHANGES(expected)                                                              \
+	do {                                                                                  \
+		comparison_free(&self->comparison);                                           \
 		ASSERT_EQ(0, fabric_compare(&self->fabric, &self->after, &self->comparison)); \
-		listed(self, &self->comparison.changes);                                     \
-		EXPECT_STREQ(expected, self->text);                                          \
+		listed(self, &self->comparison.changes);                                      \
+		EXPECT_STREQ(expected, self->text);                                           \
 	} while (0)
 
 static void route_star(struct fabric *fabric)
@@ -65,7 +65,8 @@ static void route_star(struct fabric *fabric)
 	rig_route(fabric, "a", "h2", 3);
 }
 
-static void count(struct fabric *fabric, const char *port, enum port_counter counter, uint64_t value)
+static void count(struct fabric *fabric, const char *port, enum port_counter counter,
+		  uint64_t value)
 {
 	struct port_counters *counters = fabric_make_counters(fabric, rig_port(fabric, port));
 
@@ -75,9 +76,9 @@ static void count(struct fabric *fabric, const char *port, enum port_counter cou
 
 TEST_F(findings, none_in_healthy_shapes)
 {
-	static const char *const shapes[] = { "fattree:4", "fattree:8,3", "mesh:16x16", "mesh:2x9",
-					      "mesh:4x4x4", "torus:5x5", "hypercube:4", "ring:7",
-					      "dragonfly:4,2,2" };
+	static const char *const shapes[] = { "fattree:4",   "fattree:8,3", "mesh:16x16",
+					      "mesh:2x9",    "mesh:4x4x4",  "torus:5x5",
+					      "hypercube:4", "ring:7",	    "dragonfly:4,2,2" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
 		fabric_free(&self->fabric);
@@ -108,9 +109,10 @@ TEST_F(findings, a_black_hole_names_its_switch_and_port)
 	check_report_free(&self->report);
 	ASSERT_EQ(0, fabric_check(&self->fabric, &self->report));
 	ASSERT_EQ(1, self->report.findings.list.count);
-	EXPECT_NE(NULL, strstr(listed(self, &self->report.findings),
-			       "error black-hole: a forwards to its port 4, which has no link: this "
-			       "breaks 3 pairs to 1 destination"));
+	EXPECT_NE(NULL,
+		  strstr(listed(self, &self->report.findings),
+			 "error black-hole: a forwards to its port 4, which has no link: this "
+			 "breaks 3 pairs to 1 destination"));
 	self->fabric.ports.items[rig_port(&self->fabric, "h3")].lid = 0;
 	EXPECT_FOUND("error black-hole: h3 has no LID: this breaks 3 pairs\n");
 }
@@ -144,7 +146,8 @@ TEST_F(findings, credit_loops_are_per_lane)
 		node->lanes = NULL;
 	/* Each lane now has every route of two hops one way round. */
 	for (size_t source = 0; source < 5; source++) {
-		uint8_t *levels = fabric_make_service_levels(fabric, fabric->endpoints.items[source]);
+		uint8_t *levels =
+			fabric_make_service_levels(fabric, fabric->endpoints.items[source]);
 
 		for (size_t step = 1; step < 5; step++)
 			levels[(source + step) % 5 + 1] = step < 3 ? 2 : 5;
@@ -157,16 +160,18 @@ TEST_F(findings, credit_loops_are_per_lane)
 	EXPECT_NE(NULL, strstr(self->text, "on virtual lane 5,"));
 	/* One route on a lane of its own opens that cycle. */
 	fabric->service_levels[fabric->endpoints.items[0]][3] = 0;
-	EXPECT_FOUND("error credit-loop: 5 links wait for each other's buffers on virtual lane 5, and "
-		     "can deadlock under load\n");
+	EXPECT_FOUND(
+		"error credit-loop: 5 links wait for each other's buffers on virtual lane 5, and "
+		"can deadlock under load\n");
 }
 
 TEST_F(findings, a_link_is_degraded_among_its_own_kind)
 {
 	rig_cables(&self->fabric, STAR "h3:1-a:4/1xQDR a:5-b:1/4xEDR a:6-b:2/4xEDR "
 				       "h4:1-b:3/4xDDR h5:1-b:4/4xDDR");
-	EXPECT_FOUND("warning degraded-link: a:4 - h3:1 runs at 1x QDR (8 Gb/s), where 3 of 3 links "
-		     "like it on a run at 4x QDR (32 Gb/s) or more\n");
+	EXPECT_FOUND(
+		"warning degraded-link: a:4 - h3:1 runs at 1x QDR (8 Gb/s), where 3 of 3 links "
+		"like it on a run at 4x QDR (32 Gb/s) or more\n");
 }
 
 TEST_F(findings, a_lone_host_is_compared_with_the_subnet)
@@ -179,8 +184,9 @@ TEST_F(findings, a_lone_host_is_compared_with_the_subnet)
 TEST_F(findings, a_missing_uplink)
 {
 	rig_cables(&self->fabric, LEAF(0) LEAF(1) LEAF(2) "h3:1-l3:1 l3:2-s0:13");
-	EXPECT_FOUND("warning missing-link: l3 has 1 link to other switches, where 3 of its 3 peers "
-		     "have 2; it has no link on port 3\n");
+	EXPECT_FOUND(
+		"warning missing-link: l3 has 1 link to other switches, where 3 of its 3 peers "
+		"have 2; it has no link on port 3\n");
 }
 
 TEST_F(findings, counters_of_the_cable_come_first)
@@ -189,11 +195,13 @@ TEST_F(findings, counters_of_the_cable_come_first)
 	count(&self->fabric, "a:1", COUNTER_LINK_DOWNS, 2);
 	count(&self->fabric, "a:2", COUNTER_TRANSMIT_WAIT, 1000000);
 	count(&self->fabric, "a:3", COUNTER_SYMBOL_ERRORS, 65535);
-	self->fabric.counters[rig_port(&self->fabric, "a:3")].saturated = 1 << COUNTER_SYMBOL_ERRORS;
-	EXPECT_FOUND("warning error-counters: a:3, from h2:1, has counted at least 65,535 symbol errors "
-		     "since its counters were reset\n"
-		     "note error-counters: a:1, from h0:1, has counted 2 link downs since its "
-		     "counters were reset\n");
+	self->fabric.counters[rig_port(&self->fabric, "a:3")].saturated = 1
+									  << COUNTER_SYMBOL_ERRORS;
+	EXPECT_FOUND(
+		"warning error-counters: a:3, from h2:1, has counted at least 65,535 symbol errors "
+		"since its counters were reset\n"
+		"note error-counters: a:1, from h0:1, has counted 2 link downs since its "
+		"counters were reset\n");
 }
 
 TEST_F(findings, idle_parallel_cables_are_an_imbalance)
@@ -208,10 +216,12 @@ TEST_F(findings, idle_parallel_cables_are_an_imbalance)
 	}
 	EXPECT_FOUND("");
 	rig_route(fabric, "a", "h3", 3);
-	EXPECT_FOUND("warning imbalance: the tables put 4 pairs on the busiest link, 2.0 times the most "
-		     "that an even split over shortest paths would; 1 link is overloaded in one "
-		     "direction\n");
-	EXPECT_EQ(rig_port(fabric, "a:3"), self->report.findings.list.items[0].links.items[0].channel);
+	EXPECT_FOUND(
+		"warning imbalance: the tables put 4 pairs on the busiest link, 2.0 times the most "
+		"that an even split over shortest paths would; 1 link is overloaded in one "
+		"direction\n");
+	EXPECT_EQ(rig_port(fabric, "a:3"),
+		  self->report.findings.list.items[0].links.items[0].channel);
 }
 
 TEST_F(findings, changes_of_cables)
@@ -220,13 +230,14 @@ TEST_F(findings, changes_of_cables)
 	rig_cables(&self->after, "h0:1-a:1/4xDDR h1:1-b:5 h3:1-b:3 a:4-b:1 a:7-b:7 h4:1-a:8");
 	vector_for_each(port, &self->after.ports)
 		port->lid = 0;
-	EXPECT_CHANGES("error lost-switch: c is gone, with 2 links\n"
-		       "warning lost-link: b:2 - a:5 is gone\n"
-		       "warning lost-adapter: h2 is gone, from a:3\n"
-		       "warning slowed-link: a:1 - h0:1 went from 4x QDR (32 Gb/s) to 4x DDR (16 Gb/s)\n"
-		       "warning moved-link: h1:1 moved from a:2 to b:5\n"
-		       "note new-adapter: h4 is new, on a:8\n"
-		       "note new-link: b:7 - a:7 is new\n");
+	EXPECT_CHANGES(
+		"error lost-switch: c is gone, with 2 links\n"
+		"warning lost-link: b:2 - a:5 is gone\n"
+		"warning lost-adapter: h2 is gone, from a:3\n"
+		"warning slowed-link: a:1 - h0:1 went from 4x QDR (32 Gb/s) to 4x DDR (16 Gb/s)\n"
+		"warning moved-link: h1:1 moved from a:2 to b:5\n"
+		"note new-adapter: h4 is new, on a:8\n"
+		"note new-link: b:7 - a:7 is new\n");
 	EXPECT_FALSE(self->comparison.routes_compared);
 }
 
@@ -237,11 +248,12 @@ TEST_F(findings, swapped_hosts_are_two_moves_and_their_routes)
 	route_star(&self->fabric);
 	route_star(&self->after);
 	rig_route(&self->after, "a", "h0", 2);
-	EXPECT_CHANGES("error broken-routes: no route is left for 2 pairs\n"
-		       "warning moved-link: h0:1 moved from a:1 to a:2\n"
-		       "warning moved-link: h1:1 moved from a:2 to a:1\n"
-		       "note rerouted: the route is another for 4 pairs; entries in use changed on 1 "
-		       "switch, most on a (1 destination)\n");
+	EXPECT_CHANGES(
+		"error broken-routes: no route is left for 2 pairs\n"
+		"warning moved-link: h0:1 moved from a:1 to a:2\n"
+		"warning moved-link: h1:1 moved from a:2 to a:1\n"
+		"note rerouted: the route is another for 4 pairs; entries in use changed on 1 "
+		"switch, most on a (1 destination)\n");
 }
 
 TEST_F(findings, counters_that_rose_or_were_reset)
@@ -253,14 +265,17 @@ TEST_F(findings, counters_that_rose_or_were_reset)
 	count(&self->after, "a:2", COUNTER_SYMBOL_ERRORS, 7);
 	EXPECT_CHANGES("");
 	count(&self->after, "a:1", COUNTER_SYMBOL_ERRORS, 109);
-	EXPECT_CHANGES("warning error-counters: a:1, from h0:1, counted 9 symbol errors meanwhile\n");
+	EXPECT_CHANGES(
+		"warning error-counters: a:1, from h0:1, counted 9 symbol errors meanwhile\n");
 	count(&self->after, "a:1", COUNTER_SYMBOL_ERRORS, 1);
-	EXPECT_CHANGES("warning error-counters: a:1, from h0:1, counted 1 symbol error meanwhile\n");
+	EXPECT_CHANGES(
+		"warning error-counters: a:1, from h0:1, counted 1 symbol error meanwhile\n");
 }
 
 TEST(hosts_as_slurm_lists_them)
 {
-	const char *names[] = { "n10", "n9", "node099", "login", "node100", "n9", "n12", "node001", "n", "r1n2" };
+	const char *names[] = { "n10", "n9",  "node099", "login", "node100",
+				"n9",  "n12", "node001", "n",	  "r1n2" };
 	char *list = hostlist_format(names, ARRAY_SIZE(names));
 
 	EXPECT_STREQ("login,n,n[9-10,12],node[001,099-100],r1n2", list);

@@ -18,7 +18,8 @@
 		vector_for_each(destination, &(fabric)->endpoints) \
 			if ((source) != (destination))
 
-static const char *const shapes[] = { "fattree:4", "torus:3x4", "mesh:2x3", "ring:5", "dragonfly:2,2,1" };
+static const char *const shapes[] = { "fattree:4", "torus:3x4", "mesh:2x3", "ring:5",
+				      "dragonfly:2,2,1" };
 
 FIXTURE(route)
 {
@@ -40,7 +41,7 @@ FIXTURE_TEARDOWN(route)
 }
 
 /* "a:2 b:1 arrives", with each share that is not 1, and where it stopped. */
-static const char *traced(FIXTURE_DATA(route) *self, const char *source, const char *destination)
+static const char *traced(FIXTURE_DATA(route) * self, const char *source, const char *destination)
 {
 	const struct fabric *fabric = &self->fabric;
 	char *end = self->text;
@@ -134,13 +135,16 @@ TEST_F(route, an_even_split_is_the_sum_of_its_pairs)
 	ASSERT_EQ(0, router_init(&self->router, fabric));
 	ASSERT_EQ(0, route_tree_init(&tree, &self->router));
 	loads = spread_all_to_all(&tree);
-	for_each_pair(source, destination, fabric) {
+	for_each_pair(source, destination, fabric)
+	{
 		ASSERT_EQ(0, route_shortest(&self->router, *source, *destination, &self->route));
 		ASSERT_EQ(ROUTE_ARRIVES, self->route.status);
 		for (size_t i = 1; i + 1 < self->route.hops.count; i++) {
 			struct route_hop hop = self->route.hops.items[i];
 
-			EXPECT_EQ(hop.channel, fabric->links.items[fabric_port(fabric, hop.channel)->link].ends[0]);
+			EXPECT_EQ(hop.channel,
+				  fabric->links.items[fabric_port(fabric, hop.channel)->link]
+					  .ends[0]);
 			loads[hop.channel] -= hop.share;
 		}
 	}
@@ -201,12 +205,14 @@ TEST(a_check_agrees_with_tracing_each_pair)
 		ports = fabric.ports.count;
 		waits = calloc(ports * ports, sizeof(*waits));
 		ASSERT_EQ(0, router_init(&router, &fabric));
-		for_each_pair(source, destination, &fabric) {
+		for_each_pair(source, destination, &fabric)
+		{
 			ASSERT_EQ(0, route_trace(&router, *source, *destination, &route));
 			counts[route.status]++;
 			all[route.status]++;
 			for (size_t i = 1; route.status != ROUTE_LOOP && i < route.hops.count; i++)
-				waits[route.hops.items[i - 1].channel * ports + route.hops.items[i].channel] = true;
+				waits[route.hops.items[i - 1].channel * ports +
+				      route.hops.items[i].channel] = true;
 		}
 		ASSERT_EQ(0, fabric_check(&fabric, &report));
 		EXPECT_EQ(counts[ROUTE_ARRIVES], report.pairs.routed);
@@ -216,14 +222,18 @@ TEST(a_check_agrees_with_tracing_each_pair)
 			const struct finding_link *links = finding->links.items;
 			size_t length = finding->links.count;
 
-			reported[ROUTE_BLACK_HOLE] += strcmp(finding->kind, "black-hole") ? 0 : finding->pairs;
-			reported[ROUTE_LOOP] += strcmp(finding->kind, "forwarding-loop") ? 0 : finding->pairs;
-			reported[ROUTE_UNKNOWN] += strcmp(finding->kind, "incomplete-table") ? 0 : finding->pairs;
+			reported[ROUTE_BLACK_HOLE] +=
+				strcmp(finding->kind, "black-hole") ? 0 : finding->pairs;
+			reported[ROUTE_LOOP] +=
+				strcmp(finding->kind, "forwarding-loop") ? 0 : finding->pairs;
+			reported[ROUTE_UNKNOWN] +=
+				strcmp(finding->kind, "incomplete-table") ? 0 : finding->pairs;
 			if (strcmp(finding->kind, "credit-loop") != 0)
 				continue;
 			found = true;
 			for (size_t i = 0; i < length; i++)
-				EXPECT_TRUE(waits[links[i].channel * ports + links[(i + 1) % length].channel]);
+				EXPECT_TRUE(waits[links[i].channel * ports +
+						  links[(i + 1) % length].channel]);
 		}
 		for (enum route_status status = ROUTE_UNKNOWN; status < ROUTE_STATUSES; status++)
 			EXPECT_EQ(counts[status], reported[status]);
@@ -252,9 +262,11 @@ TEST(an_impact_agrees_with_tracing_each_pair)
 		fabric.routing = trial % 2 ? ROUTING_TABLES : ROUTING_ADAPTIVE;
 		ASSERT_EQ(0, impact_init(&impact, &fabric));
 		for (uint64_t count = 1 + random_below(&seed, 4); count--;)
-			router_take_down_link(&impact.after, random_below(&seed, fabric.links.count));
+			router_take_down_link(&impact.after,
+					      random_below(&seed, fabric.links.count));
 		if (random_below(&seed, 2))
-			router_take_down_node(&impact.after, random_below(&seed, fabric.nodes.count));
+			router_take_down_node(&impact.after,
+					      random_below(&seed, fabric.nodes.count));
 		ASSERT_EQ(0, impact_assess(&impact));
 		for_each_pair(source, destination, &fabric)
 			counts[impact_of_pair(&impact, *source, *destination)]++;
@@ -299,9 +311,11 @@ TEST(a_comparison_agrees_with_tracing_each_pair)
 			damaged(&fabrics[i], 2 * seed + i, shapes[seed % ARRAY_SIZE(shapes)]);
 			ASSERT_EQ(0, router_init(&routers[i], &fabrics[i]));
 		}
-		for_each_pair(source, destination, &fabrics[0]) {
+		for_each_pair(source, destination, &fabrics[0])
+		{
 			for (size_t i = 0; i < 2; i++)
-				ASSERT_EQ(0, route_trace(&routers[i], *source, *destination, &routes[i]));
+				ASSERT_EQ(0, route_trace(&routers[i], *source, *destination,
+							 &routes[i]));
 			++*change_of(&expected, routes);
 		}
 		ASSERT_EQ(0, fabric_compare(&fabrics[0], &fabrics[1], &comparison));

@@ -33,14 +33,16 @@ struct reading {
 	VECTOR(name_id) listed; /* by --hosts */
 };
 
-/* Digits, perhaps as a spreadsheet writes a number. "3,4" is a switch, and "10.0.0.1" an address. */
+/* A number in any form, whole or not. "3,4" is a switch, and "10.0.0.1" an address. */
 static bool text_is_rank(const char *text)
 {
-	size_t digits = strspn(text, "0123456789");
+	char *end;
 
-	if (text[digits] == '.')
-		return digits && !text[digits + 1 + strspn(text + digits + 1, "0123456789")];
-	return !text[digits] && digits != GUID_DIGITS;
+	if (text[strspn(text, "0123456789+-.eE")] ||
+	    (strlen(text) == GUID_DIGITS && !strchr(text, '.')))
+		return false;
+	(void)strtod(text, &end);
+	return !*end;
 }
 
 /* Host names are the same in any letter case. */

@@ -190,6 +190,18 @@ void csv_free(struct csv *csv)
 	vector_free(&csv->fields);
 }
 
+/* What a spreadsheet writes where a formula failed. It begins as a comment does. */
+static bool text_is_formula_error(const char *text)
+{
+	static const char *const errors[] = { "#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+					      "#NUM!",	 "#REF!", "#VALUE!" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
+		if (!strncmp(text, errors[i], strlen(errors[i])))
+			return true;
+	return false;
+}
+
 /* A quoted field can span lines. */
 static int row_read(struct csv *csv, struct error *error)
 {
@@ -199,7 +211,9 @@ static int row_read(struct csv *csv, struct error *error)
 
 	csv->row.count = csv->fields.count = 0;
 	while ((status = lines_next(lines, error)) > 0 && csv->row.count <= LINES_MAX_BYTES) {
-		if (!quoted && *blanks_skip(lines->text, '\0') == '#')
+		const char *start = blanks_skip(lines->text, '\0');
+
+		if (!quoted && *start == '#' && !text_is_formula_error(start))
 			continue;
 		if (!quoted)
 			first.number = lines->number;
@@ -245,8 +259,32 @@ int csv_next(struct csv *csv, struct error *error)
 		if (!*csv->values[i] && !csv->columns[i].optional)
 			return lines_error(csv->lines, error, "the row has no value for \"%s\"",
 					   csv->columns[i].name);
+		if (text_is_formula_error(csv->values[i]))
+			return lines_error(csv->lines, error,
+					   "%s: \"%.16s\" is a spreadsheet's error, not a value",
+					   csv->columns[i].name, csv->values[i]);
 	}
 	return 1;
+}
+
+/*
+ * Write "1.0560e+03" out in @whole. Returns 1, 0 for text of another form or with
+ * a fraction, or -ERANGE where digits were rounded away, as in "1.9E+07".
+ */
+static int exponent_expand(const char *text, char *whole, size_t size)
+{
+	const char *fraction = text + 1 + (text[1] == '.'), *mark;
+	size_t digits = strspn(fraction, "0123456789");
+	uint64_t exponent;
+
+	mark = fraction + digits;
+	if (!isdigit((unsigned char)*text) || (digits && text[1] != '.') || (*mark | 0x20) != 'e' ||
+	    text_parse_number(mark + 1 + (mark[1] == '+'), &exponent, NULL) || exponent > size - 2)
+		return 0;
+	if (exponent > digits)
+		return -ERANGE;
+	snprintf(whole, size, "%c%.*s", *text, (int)exponent, fraction);
+	return fraction + exponent + strspn(fraction + exponent, "0") == mark;
 }
 
 int csv_number(const struct csv *csv, size_t column, uint64_t *number, struct error *error)
@@ -264,7 +302,12 @@ int csv_number(const struct csv *csv, size_t column, uint64_t *number, struct er
 		if (zeros != 3 && !text[digits + 1 + zeros])
 			text = whole;
 	}
-	status = text_parse_number(text, number, error);
+	status = text != whole && *text ? exponent_expand(text, whole, sizeof(whole)) : 0;
+	if (status < 0)
+		return lines_error(csv->lines, error,
+				   "%s: \"%.32s\" may be rounded; save it with all its digits",
+				   csv->columns[column].name, text);
+	status = text_parse_number(status ? whole : text, number, error);
 	if (status)
 		error_prefix(error, status, "%s", csv->columns[column].name);
 	return lines_blame(csv->lines, status, error);

@@ -43,7 +43,7 @@ void csv_free(struct csv *csv);
 /* Returns 1 for a row, 0 at the end, or a negative errno. Messages name file and line. */
 int csv_next(struct csv *csv, struct error *error);
 
-/* The whole number in @column. "12.0" is 12; "1,234" and "1.234" are refused as ambiguous. */
+/* The whole number in @column. "12.0" and "1.2e1" are 12; "1,234", "1.234" and "1.2e6" are refused. */
 int csv_number(const struct csv *csv, size_t column, uint64_t *number, struct error *error);
 
 #endif

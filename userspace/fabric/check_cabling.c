@@ -140,8 +140,10 @@ static void report_missing_links(struct checking *checking, struct structure *st
 
 	/* A cable list does not tell of ports past the last one that is cabled. */
 	for (uint32_t number = 1; number <= FABRIC_MAX_PORTS; number++)
-		if (2 * tier->by_port[number] > tier->size && (number > node->port_count ||
-		    fabric_port(checking->fabric, node->first_port + number)->peer == FABRIC_NONE) &&
+		if (2 * tier->by_port[number] > tier->size &&
+		    (number > node->port_count ||
+		     fabric_port(checking->fabric, node->first_port + number)->peer ==
+			     FABRIC_NONE) &&
 		    vacant++ < MAX_PORTS_NAMED)
 			ports = findings_text(findings, "%s%s%u", ports, *ports ? ", " : "",
 					      number);
