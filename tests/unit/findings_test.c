@@ -170,15 +170,16 @@ TEST_F(findings, a_link_is_degraded_among_its_own_kind)
 	rig_cables(&self->fabric, STAR "h3:1-a:4/1xQDR a:5-b:1/4xEDR a:6-b:2/4xEDR "
 				       "h4:1-b:3/4xDDR h5:1-b:4/4xDDR");
 	EXPECT_FOUND(
-		"warning degraded-link: a:4 - h3:1 runs at 1x QDR (8 Gb/s), where 3 of 3 links "
-		"like it on a run at 4x QDR (32 Gb/s) or more\n");
+		"warning degraded-link: a:4 - h3:1 runs at 1x QDR (8 Gb/s), below the 4x QDR (32 Gb/s) "
+		"of its peers on that switch (3 of 3)\n");
 }
 
 TEST_F(findings, a_lone_host_is_compared_with_the_subnet)
 {
 	rig_cables(&self->fabric, "h0:1-a:1 h1:1-b:1/4xSDR a:2-b:2");
-	EXPECT_FOUND("warning degraded-link: b:1 - h1:1 runs at 4x SDR (8 Gb/s), where 1 of 1 link "
-		     "like it in the subnet run at 4x QDR (32 Gb/s)\n");
+	EXPECT_FOUND(
+		"warning degraded-link: b:1 - h1:1 runs at 4x SDR (8 Gb/s), below the 4x QDR (32 Gb/s) "
+		"of its peers in the subnet (1 of 1)\n");
 }
 
 TEST_F(findings, a_missing_uplink)
@@ -228,8 +229,6 @@ TEST_F(findings, changes_of_cables)
 {
 	rig_cables(&self->fabric, STAR "a:4-b:1 a:5-b:2 a:6-c:1 b:3-h3:1 b:4-c:2");
 	rig_cables(&self->after, "h0:1-a:1/4xDDR h1:1-b:5 h3:1-b:3 a:4-b:1 a:7-b:7 h4:1-a:8");
-	vector_for_each(port, &self->after.ports)
-		port->lid = 0;
 	EXPECT_CHANGES(
 		"error lost-switch: c is gone, with 2 links\n"
 		"warning lost-link: b:2 - a:5 is gone\n"
@@ -254,6 +253,16 @@ TEST_F(findings, swapped_hosts_are_two_moves_and_their_routes)
 		"warning moved-link: h1:1 moved from a:2 to a:1\n"
 		"note rerouted: the route is another for 4 pairs; entries in use changed on 1 "
 		"switch, most on a (1 destination)\n");
+}
+
+TEST_F(findings, a_changed_lid_counts_unless_it_is_made_up)
+{
+	rig_cables(&self->fabric, "h0:1-a:1");
+	rig_cables(&self->after, "h0:1-a:1");
+	self->after.ports.items[rig_port(&self->after, "h0")].lid = 9;
+	EXPECT_CHANGES("");
+	self->after.nodes.items[rig_node(&self->after, "h0")].guid_made_up = false;
+	EXPECT_CHANGES("warning changed-lid: h0:1 went from LID 1 to 9\n");
 }
 
 TEST_F(findings, counters_that_rose_or_were_reset)

@@ -6,6 +6,7 @@
 #include "fabric/check.h"
 #include "fabric/compare.h"
 #include "fabric/impact.h"
+#include "fabric/read.h"
 #include "fabric/spread.h"
 #include "unit/support/fabric_rig.h"
 #include "unit/support/random.h"
@@ -152,6 +153,40 @@ TEST_F(route, an_even_split_is_the_sum_of_its_pairs)
 		EXPECT_TRUE(fabs(loads[port]) < 1e-9);
 	free(loads);
 	route_tree_free(&tree);
+}
+
+TEST_F(route, most_routes_of_a_real_fabric_come_back_another_way)
+{
+	const char *captures = getenv("VERNIER_FABRICS");
+	struct fabric *fabric = &self->fabric;
+	struct route *there = &self->route, back = { 0 };
+	uint64_t routed = 0, asymmetric = 0;
+	char path[4096];
+
+	if (!captures)
+		SKIP(return, "VERNIER_FABRICS names no directory of captures");
+	fabric_init(fabric);
+	snprintf(path, sizeof(path), "%s/avakas/ibnetdiscover-p.txt", captures);
+	ASSERT_EQ(0, fabric_read_topology(fabric, path, NULL));
+	snprintf(path, sizeof(path), "%s/avakas/ibroute", captures);
+	ASSERT_EQ(0, fabric_read_routes(fabric, path, NULL));
+	ASSERT_EQ(0, router_init(&self->router, fabric));
+	for_each_pair(source, destination, fabric)
+	{
+		bool same;
+
+		ASSERT_EQ(0, route_trace(&self->router, *source, *destination, there));
+		ASSERT_EQ(0, route_trace(&self->router, *destination, *source, &back));
+		same = there->length == back.length;
+		for (size_t i = 0; same && i < there->length; i++)
+			same = fabric_port(fabric, there->hops.items[i].channel)->peer ==
+			       back.hops.items[back.length - 1 - i].channel;
+		routed += there->status == ROUTE_ARRIVES;
+		asymmetric += !same;
+	}
+	EXPECT_EQ(78680, routed);
+	EXPECT_EQ(71830, asymmetric);
+	route_free(&back);
 }
 
 /* A shape on one lane, with some entries changed at random and perhaps a table cut short. */

@@ -45,6 +45,7 @@ extern const struct command command_detach;
 extern const struct command command_diagnose;
 extern const struct command command_doctor;
 extern const struct command command_fabric_check;
+extern const struct command command_fabric_diff;
 extern const struct command command_fabric_export;
 extern const struct command command_fabric_impact;
 extern const struct command command_fabric_load;

@@ -13,19 +13,15 @@
 #define DEFAULT_WIDTH 100
 
 static const struct command *const commands[] = {
-	&command_run,		&command_collect,
-	&command_start,		&command_stop,
-	&command_reload,	&command_status,
-	&command_doctor,	&command_job_list,
-	&command_job_show,	&command_job_dump,
-	&command_job_explain,	&command_fault_list,
-	&command_diagnose,	&command_attach,
-	&command_detach,	&command_show,
-	&command_merge,		&command_import,
-	&command_fabric_show,	&command_fabric_snapshot,
-	&command_fabric_export, &command_fabric_check,
-	&command_fabric_route,	&command_fabric_load,
-	&command_fabric_impact, NULL,
+	&command_run,	       &command_collect,	 &command_start,
+	&command_stop,	       &command_reload,		 &command_status,
+	&command_doctor,       &command_job_list,	 &command_job_show,
+	&command_job_dump,     &command_job_explain,	 &command_fault_list,
+	&command_diagnose,     &command_attach,		 &command_detach,
+	&command_show,	       &command_merge,		 &command_import,
+	&command_fabric_show,  &command_fabric_snapshot, &command_fabric_export,
+	&command_fabric_check, &command_fabric_diff,	 &command_fabric_route,
+	&command_fabric_load,  &command_fabric_impact,	 NULL,
 };
 
 /* The verb of @command, "" where it has none, or NULL where its object is not @object. */

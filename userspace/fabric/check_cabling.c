@@ -105,13 +105,13 @@ static int structure_count_tiers(struct structure *structure)
 	return 0;
 }
 
-/* One that has under half the usual links is taken for another kind of switch. */
+/* One that lacks several links, and half of the usual number, is taken to be built so. */
 static bool switch_falls_short(struct structure *structure, uint32_t at)
 {
 	const struct tier *tier = structure_tier(structure, at);
 	uint32_t agreeing = tier->by_degree[tier->usual], degree = structure->degrees[at];
 
-	return degree < tier->usual && 2 * degree >= tier->usual &&
+	return degree < tier->usual && (2 * degree > tier->usual || degree + 1 == tier->usual) &&
 	       agreeing >= MIN_AGREEING_PEERS && 3 * agreeing >= 2 * (tier->size - 1);
 }
 

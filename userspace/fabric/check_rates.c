@@ -95,9 +95,11 @@ static void judge_link(struct checking *checking, const struct fabric_link *link
 	struct findings *findings = checking->findings;
 	const struct fabric_node *place = fabric_owner(fabric, link->ends[0]);
 	struct poll poll = poll_switch(fabric, link, place);
+	bool trunk = link_class(fabric, link) == NODE_SWITCH;
 	struct finding *finding;
+	const char *where;
 
-	if (2 * poll.faster <= poll.peers && link_class(fabric, link) == NODE_SWITCH) {
+	if (2 * poll.faster <= poll.peers && trunk) {
 		place = fabric_owner(fabric, link->ends[1]);
 		poll = poll_switch(fabric, link, place);
 	} else if (!poll.peers) {
@@ -106,18 +108,16 @@ static void judge_link(struct checking *checking, const struct fabric_link *link
 	}
 	if (2 * poll.faster <= poll.peers)
 		return;
+	where = place ? findings_text(findings, "on %s", trunk ? place->name : "that switch") :
+			"in the subnet";
 	finding = checking_add(checking, SEVERITY_WARNING,
-			       "%s runs at %s, where %u of %s like it %s %s run at %s%s",
+			       "%s runs at %s, below the %s of its peers %s (%u of %u)",
 			       findings_cable(findings, fabric, link->ends[0]),
-			       findings_rate(findings, link), poll.faster,
-			       findings_count(findings, poll.peers, "link"), place ? "on" : "in",
-			       place ? place->name : "the subnet",
-			       findings_rate(findings, poll.example),
-			       poll.faster > 1 ? " or more" : "");
+			       findings_rate(findings, link), findings_rate(findings, poll.example),
+			       where, poll.faster, poll.peers);
 	/* A link between switches slows many hosts. */
-	finding->weight =
-		(link_class(fabric, link) == NODE_SWITCH ? UINT64_C(1) << 32 : 0) +
-		100 * poll.example->bits_per_second / (link->bits_per_second ?: UINT64_MAX);
+	finding->weight = ((uint64_t)trunk << 32) + 100 * poll.example->bits_per_second /
+							    (link->bits_per_second ?: UINT64_MAX);
 	finding->advice =
 		"Unless an end or the cable is an older model, reseat the cable and reset "
 		"the port; replace the cable if it stays slow.";

@@ -19,13 +19,15 @@ static const char *dead_end_routes(struct checking *checking, const struct dead_
 {
 	struct findings *findings = checking->findings;
 	const struct fabric *fabric = checking->fabric;
+	const struct fabric_node *target = fabric_owner(fabric, end->destination);
+	uint32_t lid = fabric_port(fabric, end->destination)->lid + end->lid_offset;
 
-	return findings_text(findings, "%s to %s, such as %s to %s (LID %u)",
+	/* A source without GUIDs has no LIDs either, and those made up mean nothing to people. */
+	return findings_text(findings, "%s to %s, such as %s to %s%s",
 			     findings_count(findings, end->pairs, "pair"),
 			     findings_count(findings, end->destinations, "destination"),
-			     fabric_owner(fabric, end->source)->name,
-			     fabric_owner(fabric, end->destination)->name,
-			     fabric_port(fabric, end->destination)->lid + end->lid_offset);
+			     fabric_owner(fabric, end->source)->name, target->name,
+			     target->guid_made_up ? "" : findings_text(findings, " (LID %u)", lid));
 }
 
 static void finding_take(struct finding *finding, const struct dead_end *end, const char *advice)
@@ -44,6 +46,8 @@ static void report_black_hole(struct checking *checking, const struct dead_end *
 	port_id channel = end->key.channel;
 	bool cabled = channel != FABRIC_NONE && fabric_port(fabric, channel)->peer != FABRIC_NONE;
 
+	if (fabric_node(fabric, end->key.node)->guid_made_up)
+		advice = "Correct that switch's routes.";
 	if (end->key.stop == STOP_NO_LID) {
 		what = "has no LID";
 		routes = findings_count(findings, end->pairs, "pair");
@@ -66,9 +70,7 @@ static void report_black_hole(struct checking *checking, const struct dead_end *
 	} else {
 		what = findings_text(findings, "forwards to its port %u, which has no link",
 				     fabric_port(fabric, channel)->number);
-		advice =
-			"Check the cable on that port. The subnet manager has not routed round it: "
-			"read its log and make it sweep.";
+		advice = "Check the cable on that port, and why nothing has routed round it.";
 	}
 	finding_take(checking_add(checking, SEVERITY_ERROR, "%s %s: this breaks %s", name, what,
 				  routes),
@@ -194,8 +196,10 @@ static void report_incomplete_table(struct checking *checking, const struct dead
 				  "the table of %s %s: nothing is known of %s", node->name, what,
 				  dead_end_routes(checking, end)),
 		     end,
-		     findings_text(findings, "Dump this switch again with \"ibroute %u\".",
-				   fabric_port(checking->fabric, node->first_port)->lid));
+		     node->guid_made_up ?
+			     "Add this switch's routes to --routes." :
+			     findings_text(findings, "Dump this switch again with \"ibroute %u\".",
+					   fabric_port(checking->fabric, node->first_port)->lid));
 }
 
 int check_incomplete_tables(struct checking *checking)

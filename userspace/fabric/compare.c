@@ -174,7 +174,8 @@ static void compare_lids(struct comparing *comparing, port_id old_port, port_id 
 	uint32_t new = fabric_port(comparing->after, port)->lid;
 	struct finding *change;
 
-	if (!old || !new || old == new)
+	/* Where GUIDs are made up, so are LIDs. */
+	if (!old || !new || old == new || fabric_owner(comparing->after, port)->guid_made_up)
 		return;
 	change = findings_add(comparing->changes, comparing->after, "changed-lid", SEVERITY_WARNING,
 			      "%s went from LID %u to %u",
