@@ -25,8 +25,7 @@ static int job_list_run(const struct arguments *arguments, struct printer *print
 	return status;
 }
 
-/* With no scheduler an id is never reused, but any user can give it to a job of their own. */
-static int job_check_user(const struct dump *dump, const char *id, struct error *error)
+int job_check_user(const struct dump *dump, const char *id, struct error *error)
 {
 	const Vernier__Job *first = dump_header(dump, 0)->job;
 

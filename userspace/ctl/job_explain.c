@@ -229,6 +229,7 @@ static int job_load(struct job *job, const struct arguments *arguments,
 	int status = reading_load_jobs_or_live(arguments, query, 0, HANGS_DEFAULT_STALLED_NS,
 					       &job->dump, error);
 
+	status = status ?: job_check_user(job->dump, query->job, error);
 	status = status ?: job_keep_latest(&job->dump, query->job, error);
 	return status ?: summary_build(&job->summary, job->dump, &selection, EXPLAIN_PARTS, error);
 }

@@ -36,6 +36,9 @@ int reading_load_jobs_or_live(const struct arguments *arguments, const struct sp
 			      unsigned int dump_flags, uint64_t patience_ns, struct dump **dump,
 			      struct error *error);
 
+/* With no scheduler an id is never reused, but any user can give it to a job of their own. */
+int job_check_user(const struct dump *dump, const char *id, struct error *error);
+
 /* Leave in *@dump only the latest of the jobs that answer to one id: a requeued one, say. */
 int job_keep_latest(struct dump **dump, const char *id, struct error *error);
 
