@@ -146,7 +146,10 @@ static int harvest_latencies(void *context, const struct stream *stream)
 {
 	const Vernier__Snapshot *snapshot = stream->snapshot;
 	struct harvest *harvest = context;
+	struct stream_peers peers;
 
+	if (resolve_stream(harvest->catalog, stream, &peers))
+		return -ENOMEM;
 	for (size_t i = 0; stream->selected && i < snapshot->n_series; i++) {
 		const Vernier__Series *series = snapshot->series[i];
 		struct pair_key key = { .source = harvest->demand.ports[stream->ports[series->port]],
@@ -157,10 +160,10 @@ static int harvest_latencies(void *context, const struct stream *stream)
 
 		if (series->layer != VERNIER__LAYER__LAYER_VERBS || !timed || !sizes.count ||
 		    series->direction != VERNIER__DIRECTION__DIRECTION_OUTBOUND ||
-		    key.source == FABRIC_NONE)
+		    key.source == FABRIC_NONE || !series->peer || !peers.first[series->peer])
 			continue;
-		key.destination = locate_peer(&harvest->demand.locator, key.source,
-					      stream_peer(stream, series->peer));
+		key.destination = demand_far_port(&harvest->demand, key.source,
+						  &peers.far_ends[peers.first[series->peer] - 1]);
 		observation = harvest_begin(harvest, key, stream->library);
 		observation.timed = timed;
 		observation.latency_ns = message_value_at(series->durations, timed / 2);

@@ -26,6 +26,8 @@ struct slump {
 	uint64_t end_ns;
 	uint64_t events_within;
 	uint64_t events;
+	uint64_t windows_within;
+	uint64_t windows;
 };
 
 /* By the catalog's port. */
@@ -157,10 +159,12 @@ static int slump_count_events(void *context, const struct stream *stream)
 			uint64_t start_ns = timeline->start_ns + window * timeline->width_ns;
 
 			slump->events += timeline->values[window];
+			slump->windows++;
 			/* A counter is read some time after it rose. */
-			if (start_ns + timeline->width_ns >= slump->start_ns &&
-			    start_ns <= slump->end_ns)
-				slump->events_within += timeline->values[window];
+			if (start_ns + timeline->width_ns < slump->start_ns || start_ns > slump->end_ns)
+				continue;
+			slump->events_within += timeline->values[window];
+			slump->windows_within++;
 		}
 	}
 	return 0;
@@ -172,14 +176,15 @@ static int explain_slump(struct explanation *explanation, struct summary *summar
 	struct slump slump =
 		slump_find(&summary->details.timelines[traffic_main_layer(&summary->traffic)]);
 	uint64_t length_ns = slump.end_ns - slump.start_ns;
-	double share = (double)length_ns / (double)(summary_duration_ns(summary) ?: 1);
 	bool together;
+	double share;
 	int status;
 
-	if (share < 0.1)
+	if (length_ns <= summary_duration_ns(summary) / 10)
 		return 0;
 	status = catalog_walk(&summary->catalog, slump_count_events, &slump, error);
-	/* Events that are spread evenly would put that share of themselves there too. */
+	/* Of events that are spread evenly, this share would be within it too. */
+	share = (double)slump.windows_within / (double)(slump.windows ?: 1);
 	together = slump.events_within >= LEAST_EVENTS &&
 		   (double)slump.events_within > (1 + share) / 2 * (double)slump.events;
 	explanation_add(explanation, (struct reason){ .kind = REASON_SLUMP,

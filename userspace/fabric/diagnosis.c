@@ -92,26 +92,55 @@ static int compare_picks(const void *left, const void *right)
 	return (a < b) - (a > b);
 }
 
+/* Sets @inexact if some trial's route is a set of paths. */
+static int inquiry_fit(struct inquiry *inquiry, enum measure measure, bool users, bool sprayed,
+		       bool *inexact)
+{
+	struct likelihood *likelihood = &inquiry->likelihood;
+	double tried, failed;
+
+	likelihood_reset(likelihood);
+	likelihood->background =
+		measure == MEASURE_LOSS ? inquiry->options->background : measures[measure].background;
+	likelihood->min_rate = measures[measure].min_rate;
+	likelihood->stray_cost = inquiry->search.link_cost + STRAY_COST;
+	likelihood->sprayed = sprayed;
+	for (uint32_t i = 0; i < inquiry->evidence->observations.count; i++) {
+		if ((!users && inquiry_is_by_user(inquiry, i)) ||
+		    !inquiry_measure(inquiry, measure, i, &tried, &failed))
+			continue;
+		likelihood_set_trial(likelihood, i, tried, failed);
+		*inexact |= inquiry->crossings.trips[i].inexact;
+	}
+	return search_run(&inquiry->search);
+}
+
+/* Nothing says whether the switches spray packets or hash flows, so the better fit tells. */
+static int inquiry_fit_best(struct inquiry *inquiry, enum measure measure, bool users)
+{
+	bool inexact = false;
+	int status = inquiry_fit(inquiry, measure, users, true, &inexact);
+	double sprayed;
+
+	if (status || !inexact)
+		return status;
+	sprayed = search_total(&inquiry->search);
+	status = inquiry_fit(inquiry, measure, users, false, &inexact);
+	if (status || search_total(&inquiry->search) >= sprayed)
+		return status;
+	return inquiry_fit(inquiry, measure, users, true, &inexact);
+}
+
 static int inquiry_search(struct inquiry *inquiry, enum measure measure, bool users)
 {
 	struct likelihood *likelihood = &inquiry->likelihood;
 	size_t count = inquiry->evidence->observations.count;
 	struct search *search = &inquiry->search;
-	double tried, failed;
 	int status;
 
 	if (!inquiry_has_failure(inquiry, measure, users))
 		return 0;
-	likelihood_reset(likelihood);
-	likelihood->background =
-		measure == MEASURE_LOSS ? inquiry->options->background : measures[measure].background;
-	likelihood->min_rate = measures[measure].min_rate;
-	likelihood->stray_cost = search->link_cost + STRAY_COST;
-	for (uint32_t i = 0; i < count; i++)
-		if ((users || !inquiry_is_by_user(inquiry, i)) &&
-		    inquiry_measure(inquiry, measure, i, &tried, &failed))
-			likelihood_set_trial(likelihood, i, tried, failed);
-	status = search_run(search);
+	status = inquiry_fit_best(inquiry, measure, users);
 	if (search->picks.count > 1)
 		qsort(search->picks.items, search->picks.count, sizeof(struct pick), compare_picks);
 	vector_for_each(pick, &search->picks) {

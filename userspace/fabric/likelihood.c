@@ -14,6 +14,9 @@
 #define STRAY_ALPHA 0.2
 #define STRAY_BETA 0.5
 
+/* Where flows are hashed, the prior that an observation sums so many that it looks sprayed. */
+#define MANY_FLOWS 0.2
+
 #define NEGLIGIBLE 1e-9
 
 static double log_sum(double a, double b)
@@ -47,19 +50,29 @@ static double binomial(const struct trial *trial, double hazard)
 	return trial->failed ? survived + trial->failed * log(rate_of(hazard)) : survived;
 }
 
-/* Over a set of paths, packets are either sprayed or all take one path; both are as likely. */
-static double trial_fit(const struct trial *trial, struct burden burden)
+/* Its packets all took one path of the set, which meets a bad part never, once or twice. */
+static double pinned_fit(const struct trial *trial, struct burden burden)
+{
+	double hit = rate_of(-burden.log_miss), twice = fmin(fmax(burden.twice, 0), hit);
+	double mean = hit + twice, lost = rate_of(burden.spread);
+	/* Of one crossing: the root of lost = mean * rate - twice * rate^2. */
+	double rate = 2 * lost / (mean + sqrt(fmax(mean * mean - 4 * twice * lost, 0)));
+	double hazard = hazard_of(rate);
+	double fit = burden.log_miss + binomial(trial, burden.hazard);
+
+	if (hit - twice > NEGLIGIBLE)
+		fit = log_sum(fit, log(hit - twice) + binomial(trial, burden.hazard + hazard));
+	if (twice > NEGLIGIBLE)
+		fit = log_sum(fit, log(twice) + binomial(trial, burden.hazard + 2 * hazard));
+	return fit;
+}
+
+static double trial_fit(const struct trial *trial, struct burden burden, bool sprayed)
 {
 	double fit = binomial(trial, burden.hazard + burden.spread);
 
-	if (burden.log_miss < -NEGLIGIBLE && burden.spread > 0) {
-		double hit = rate_of(-burden.log_miss);
-		double hazard = burden.hazard + hazard_of(rate_of(burden.spread) / hit);
-		double pinned = log_sum(burden.log_miss + binomial(trial, burden.hazard),
-					log(hit) + binomial(trial, hazard));
-
-		fit = log_sum(fit, pinned) - M_LN2;
-	}
+	if (!sprayed && burden.log_miss < -NEGLIGIBLE && burden.spread > 0)
+		fit = log_sum(fit + log(MANY_FLOWS), pinned_fit(trial, burden) + log(1 - MANY_FLOWS));
 	return log_sum(fit, trial->stray);
 }
 
@@ -73,6 +86,7 @@ static struct burden burden_add(struct burden burden, const struct crossing *cro
 
 		burden.spread += sign * hazard_of(rate * (crossing->mean - twice * rate));
 		burden.log_miss += sign * log(crossing->miss);
+		burden.twice += sign * twice;
 	}
 	return burden;
 }
@@ -144,7 +158,7 @@ void likelihood_set_trial(struct likelihood *likelihood, uint32_t observation, d
 	trial->perfect = (float)binomial(trial, hazard_of(trial->failed / trial->tried));
 	trial->burden.hazard =
 		likelihood->background * likelihood->crossings->trips[observation].length;
-	trial->fit = trial_fit(trial, trial->burden);
+	trial->fit = trial_fit(trial, trial->burden, likelihood->sprayed);
 	likelihood_count(likelihood, observation, 1);
 }
 
@@ -160,7 +174,7 @@ void likelihood_apply(struct likelihood *likelihood, struct culprit culprit, dou
 			continue;
 		likelihood_count(likelihood, crossing->observation, -1);
 		trial->burden = burden_add(trial->burden, crossing, rate, hazard, sign);
-		trial->fit = trial_fit(trial, trial->burden);
+		trial->fit = trial_fit(trial, trial->burden, likelihood->sprayed);
 		likelihood_count(likelihood, crossing->observation, 1);
 	}
 }
@@ -185,7 +199,8 @@ static bool climb_try(struct climb *climb, double rate)
 		const struct trial *trial = &climb->likelihood->trials[crossing->observation];
 
 		if (trial->tried)
-			gain += trial_fit(trial, burden_add(trial->burden, crossing, rate, hazard, 1)) -
+			gain += trial_fit(trial, burden_add(trial->burden, crossing, rate, hazard, 1),
+					  climb->likelihood->sprayed) -
 				trial->fit;
 	}
 	if (gain <= climb->gain)
@@ -243,6 +258,15 @@ struct fit likelihood_fit(struct likelihood *likelihood, struct culprit culprit,
 	fit.rate = climb.rate;
 	fit.gain = climb.gain + log(width / range);
 	return fit;
+}
+
+double likelihood_total(const struct likelihood *likelihood)
+{
+	double total = 0;
+
+	for (size_t i = 0; i < likelihood->crossings->evidence->observations.count; i++)
+		total += likelihood->trials[i].fit;
+	return total;
 }
 
 struct excess likelihood_excess(const struct likelihood *likelihood, uint32_t element)

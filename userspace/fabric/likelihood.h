@@ -15,6 +15,7 @@ struct burden {
 	double hazard; /* of those that it surely crosses, and of the background */
 	double spread; /* the mean hazard of those that only some paths of its set cross */
 	double log_miss; /* of the share of the set that avoids all of those */
+	double twice; /* the share of the set that crosses one of those both ways */
 };
 
 /* An observation as attempts and failures, whatever was measured. */
@@ -41,6 +42,8 @@ struct likelihood {
 	double background; /* the hazard of one cable */
 	double min_rate;
 	double stray_cost; /* -log of the prior that a path has a cause of its own */
+	/* Packets spread over a set of paths. Otherwise an observation may also keep to one. */
+	bool sprayed;
 	struct trial *trials; /* by observation */
 	struct excess *legs;
 };
@@ -55,7 +58,7 @@ struct fit {
 int likelihood_init(struct likelihood *likelihood);
 void likelihood_free(struct likelihood *likelihood);
 
-/* Forget every trial and bad part. Set the three parameters, then the trials. */
+/* Forget every trial and bad part. Set the parameters, then the trials. */
 void likelihood_reset(struct likelihood *likelihood);
 void likelihood_set_trial(struct likelihood *likelihood, uint32_t observation, double tried,
 			  double failed);
@@ -65,6 +68,9 @@ struct fit likelihood_fit(struct likelihood *likelihood, struct culprit culprit,
 
 /* Add @culprit to the bad parts, or with a @sign of -1 take it out again. */
 void likelihood_apply(struct likelihood *likelihood, struct culprit culprit, double rate, int sign);
+
+/* Of all the trials, given the bad parts. */
+double likelihood_total(const struct likelihood *likelihood);
 
 struct excess likelihood_excess(const struct likelihood *likelihood, uint32_t element);
 struct excess excess_sum(struct excess a, struct excess b);

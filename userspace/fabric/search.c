@@ -18,6 +18,7 @@ static const double extra_costs[] = {
 /* A rival that scores this much less has a chance of under 1 in 400. */
 #define RIVAL_MARGIN 6.0
 #define MAX_SWEEPS 4
+#define MAX_LINKS_FOR_SWITCH 4
 
 struct known_fit {
 	uint64_t key; /* the culprit's signature */
@@ -175,7 +176,7 @@ static bool search_has_picked(const struct search *search, const struct candidat
 }
 
 /* Returns 1 if it picked another part, 0 or -ENOMEM. A part gains less as others are picked. */
-static int search_add(struct search *search)
+static int search_add(struct search *search, enum candidate_kind last_kind)
 {
 	struct map known_fits = MAP_OF(struct known_fit);
 	size_t count = search_screen(search, 0, true);
@@ -186,7 +187,7 @@ static int search_add(struct search *search)
 
 		if (candidate->promise <= candidate_score(&pick.best))
 			break;
-		if (search_has_picked(search, candidate))
+		if (candidate->kind > last_kind || search_has_picked(search, candidate))
 			continue;
 		search_fit(search, candidate, &known_fits);
 		if (candidate_score(candidate) > candidate_score(&pick.best))
@@ -235,17 +236,67 @@ static int search_contest(struct search *search, struct pick *pick)
 	return status;
 }
 
+static void search_raise_ceilings(struct search *search)
+{
+	vector_for_each(candidate, &search->candidates)
+		candidate->ceiling = INFINITY;
+}
+
+/* The picks from @first on were each fitted without the later: start them all from @rate. */
+static void search_refit(struct search *search, size_t first, double rate)
+{
+	for (int round = 0; round < 3; round++) {
+		for (size_t i = first; i < search->picks.count; i++) {
+			struct candidate *best = &search->picks.items[i].best;
+
+			search_apply(search, best, -1);
+			best->fit.rate =
+				round ? likelihood_fit(search->likelihood, best->culprit, false).rate :
+					rate;
+			search_apply(search, best, 1);
+		}
+	}
+}
+
+/*
+ * A switch explains more than any one of its links, so it is picked first even where two of
+ * those are the better answer. Returns 1 if links have replaced pick @index, 0 or -ENOMEM.
+ */
+static int search_split(struct search *search, size_t index)
+{
+	struct candidate whole = search->picks.items[index].best;
+	size_t before = search->picks.count;
+	double total = search_total(search);
+	int status = 1;
+
+	search_apply(search, &whole, -1);
+	search_raise_ceilings(search);
+	while (status == 1 && search->picks.count < before + MAX_LINKS_FOR_SWITCH)
+		status = search_add(search, CANDIDATE_CHANNEL);
+	if (status < 0)
+		return status;
+	search_refit(search, before, whole.fit.rate);
+	if (search_total(search) + whole.cost > total) {
+		vector_free(&search->picks.items[index].rivals);
+		vector_remove(&search->picks, index);
+		return 1;
+	}
+	while (search->picks.count > before)
+		search_apply(search, &search->picks.items[--search->picks.count].best, -1);
+	search_apply(search, &whole, 1);
+	return 0;
+}
+
 /* Returns 1 if the set of parts changed, 0 or -ENOMEM. */
-static int search_sweep(struct search *search)
+static int search_sweep(struct search *search, bool last)
 {
 	size_t before = search->picks.count;
 	int status = 1;
 	bool changed;
 
-	vector_for_each(candidate, &search->candidates)
-		candidate->ceiling = INFINITY;
+	search_raise_ceilings(search);
 	while (status == 1 && search->picks.count < SEARCH_MAX_PICKS)
-		status = search_add(search);
+		status = search_add(search, CANDIDATE_FABRIC);
 	/* Rates that were fitted before the later parts were known take a second sweep. */
 	changed = search->picks.count > before && search->picks.count > 1;
 	for (size_t i = search->picks.count; status >= 0 && i--;) {
@@ -258,9 +309,22 @@ static int search_sweep(struct search *search)
 			vector_free(&pick->rivals);
 			vector_remove(&search->picks, i);
 			changed = true;
+		} else if (!status && !last && pick->best.kind == CANDIDATE_SWITCH) {
+			/* The links get their rivals in the next sweep. */
+			status = search_split(search, i);
+			changed |= status == 1;
 		}
 	}
 	return status < 0 ? status : changed;
+}
+
+double search_total(const struct search *search)
+{
+	double total = likelihood_total(search->likelihood);
+
+	vector_for_each(pick, &search->picks)
+		total -= pick->best.cost;
+	return total;
 }
 
 int search_run(struct search *search)
@@ -269,6 +333,6 @@ int search_run(struct search *search)
 
 	search_forget(search);
 	for (int sweep = 0; status == 1 && sweep < MAX_SWEEPS; sweep++)
-		status = search_sweep(search);
+		status = search_sweep(search, sweep + 1 == MAX_SWEEPS);
 	return status < 0 ? status : 0;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The likeliest set of bad parts: add the part that gains most over its prior until none does,
- * then put each in turn against its rivals, given the others.
+ * then put each in turn against its rivals, given the others, and a switch against a few links.
  */
 #ifndef FABRIC_SEARCH_H
 #define FABRIC_SEARCH_H
@@ -50,6 +50,9 @@ int search_init(struct search *search, struct likelihood *likelihood, const bool
 
 /* Fill "picks" anew from the likelihood's trials, and leave them applied there. */
 int search_run(struct search *search);
+
+/* The log of the picks' posterior, less a constant of the trials. */
+double search_total(const struct search *search);
 
 void search_free(struct search *search);
 
