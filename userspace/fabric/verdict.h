@@ -4,6 +4,7 @@
 #define FABRIC_VERDICT_H
 
 #include "fabric/diagnosis.h"
+#include "fabric/evidence_query.h"
 #include "fabric/latency.h"
 #include "fabric/search.h"
 
@@ -32,16 +33,5 @@ static inline void suspect_free(struct suspect *suspect)
 	vector_free(&suspect->alternatives);
 	vector_free(&suspect->jobs);
 }
-
-/* The errors of the physical link that either end has counted. */
-uint64_t link_errors(const struct evidence *evidence, link_id link);
-bool link_went_down(const struct evidence *evidence, link_id link);
-
-/* The end of @link that is not a switch's, or FABRIC_NONE. */
-port_id link_host_port(const struct fabric *fabric, link_id link);
-
-/* Add the jobs of @observation that @jobs lacks, keeping them sorted. Returns 0 or -ENOMEM. */
-int job_ids_add(job_ids *jobs, const struct evidence *evidence,
-		const struct observation *observation);
 
 #endif
