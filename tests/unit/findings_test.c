@@ -120,14 +120,11 @@ TEST_F(findings, a_black_hole_names_its_switch_and_port)
 TEST_F(findings, a_pair_counts_as_its_worst_lid)
 {
 	struct fabric *fabric = &self->fabric;
-	struct fabric_port *last = NULL;
 
 	rig_cables(fabric, STAR);
 	route_star(fabric);
 	/* The last host's second LID is the switch's, which has no route. */
-	vector_for_each(port, &fabric->endpoints)
-		last = &fabric->ports.items[*port];
-	last->lmc = 1;
+	fabric->ports.items[fabric_port_by_lid(fabric, 0, 3)].lmc = 1;
 	ASSERT_EQ(0, fabric_check(fabric, &self->report));
 	EXPECT_EQ(4, self->report.pairs.routed);
 	EXPECT_EQ(2, self->report.pairs.broken);

@@ -89,8 +89,8 @@ void print_findings(struct printer *printer, const char *key, const struct findi
 	print_list(printer, key, NULL);
 	for (size_t i = 0; i < shown; i++)
 		print_finding(printer, &items[i],
-			      i + 1 == shown ||
-				      strcmp(items[i].advice ?: "", items[i + 1].advice ?: ""));
+			      i + 1 == shown || strcmp(items[i].advice ?: "",
+						       items[i + 1].advice ?: "") != 0);
 	print_end(printer);
 	if (shown < count) {
 		snprintf(omitted_key, sizeof(omitted_key), "%s_omitted", key);

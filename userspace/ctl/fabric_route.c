@@ -204,7 +204,7 @@ static int fabric_route_run(const struct arguments *arguments, struct printer *p
 {
 	struct router router = { 0 };
 	struct fabric fabric;
-	port_id ends[2];
+	port_id ends[2] = { 0 };
 	int status;
 
 	status = fabric_options_load(arguments, &fabric, error) ?:

@@ -237,7 +237,8 @@ int fabric_compare(const struct fabric *before, const struct fabric *after,
 		if (old_port == FABRIC_NONE)
 			continue;
 		compare_lids(&comparing, old_port, port);
-		if (comparison->counters_compared && fabric_port(after, port)->peer != FABRIC_NONE)
+		if (before->counters && after->counters &&
+		    fabric_port(after, port)->peer != FABRIC_NONE)
 			compare_counters(&comparing, old_port, port);
 	}
 	if (comparison->routes_compared && fabric_compare_routes(before, after, comparison))

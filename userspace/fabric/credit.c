@@ -31,7 +31,7 @@ static uint8_t switch_lane(const struct fabric_node *node, uint32_t in, uint32_t
 {
 	uint8_t lane = fabric_lane(node, in, out, (uint8_t)level);
 
-	return lane < LANES ? lane : (uint8_t)level;
+	return lane < LANES ? lane : level % LANES;
 }
 
 static bool fabric_uses_lanes(const struct fabric *fabric)
