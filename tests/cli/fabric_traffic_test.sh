@@ -73,6 +73,12 @@ check_json "a host's cable cuts its jobs off" '[["8","cut-off"],["7","none"]]' "
 	fabric impact "${fabric[@]}" --down leaf0:4 verbs.vernier
 check_json "a job with traffic that cannot be placed is not called unaffected" '[["1","unknown"]]' \
 	"$effects" fabric impact "${fabric[@]}" --down node2 mpi.vernier
+{
+	scene_rank 0 3 "$(scene_mpi collective - 1x30 'call MPI_Allreduce communicator 1')"
+	scene_rank 2 3
+} | make_dump collective.vernier
+check_json "one with collectives alone is cut off with its host" '[["1","cut-off"]]' "$effects" \
+	fabric impact "${fabric[@]}" --down node1 collective.vernier
 check_json "each pair can be listed" '[6,["cut-off"]]' '.affected_pairs | [length, ([.[].effect] | unique)]' \
 	fabric impact "${fabric[@]}" --down node2 --pairs
 check_equal "a leaf's hosts, for Slurm" 'host[8-11]' \

@@ -8,7 +8,7 @@
 
 struct job_harm {
 	uint32_t job; /* of the demand */
-	enum effect worst; /* EFFECT_UNKNOWN also where some of its traffic could not be placed */
+	enum effect worst; /* of its pairs, and of the traffic that could not be placed */
 	uint64_t pairs[EFFECTS];
 	uint64_t bytes[EFFECTS];
 	bool unobserved; /* there were more bytes, which no source counted */
@@ -16,7 +16,7 @@ struct job_harm {
 
 typedef VECTOR(struct job_harm) harm_list;
 
-/* Add each selected job to the empty @harms, worst first. Returns 0 or -ENOMEM. */
+/* Add each selected job to the empty @harms, worst first, after impact_assess(). Returns 0 or -ENOMEM. */
 int harms_assess(harm_list *harms, struct impact *impact, const struct demand *demand);
 
 #endif

@@ -26,7 +26,7 @@ struct impact {
 
 	uint64_t pairs[EFFECTS]; /* ordered pairs of endpoints, within a subnet */
 	uint64_t (*pairs_from)[EFFECTS]; /* by position: those from the endpoints of each switch */
-	VECTOR(port_id) cut_off; /* the endpoints that lose the largest part of their subnet */
+	VECTOR(port_id) cut_off; /* sorted: endpoints that lose the bulk of their subnet */
 	/*
 	 * The all-to-all rate of the pairs still joined as a share of today's, both by an even split
 	 * over shortest paths, and at most 1. Negative where no such pair leaves its switch.

@@ -50,8 +50,9 @@ int router_init(struct router *router, const struct fabric *fabric)
 	router->queue = calloc(nodes, sizeof(*router->queue));
 	router->shares = calloc(nodes, sizeof(*router->shares));
 	router->next_switches = calloc(fabric->ports.count + 1, sizeof(*router->next_switches));
-	if (!router->down || !router->switches || !router->positions || !router->distances ||
-	    !router->queue || !router->shares || !router->next_switches)
+	router->visits = calloc(nodes, sizeof(*router->visits));
+	if (!router->visits || !router->down || !router->switches || !router->positions ||
+	    !router->distances || !router->queue || !router->shares || !router->next_switches)
 		return -ENOMEM;
 	for (node_id node = 0; node < fabric->nodes.count; node++) {
 		router->positions[node] = FABRIC_NONE;
@@ -88,6 +89,7 @@ void router_free(struct router *router)
 	free(router->positions);
 	free(router->distances);
 	free(router->queue);
+	free(router->visits);
 	free(router->shares);
 	*router = (struct router){ 0 };
 }
@@ -254,12 +256,13 @@ static int route_begin(const struct router *router, port_id source, port_id dest
 	return route_add(route, source, 1);
 }
 
-static bool route_leaves(const struct fabric *fabric, const struct route *route, node_id node)
+/* Whether the route in hand comes to the switch @node for the first time. */
+static bool router_visit(struct router *router, node_id node)
 {
-	vector_for_each(hop, &route->hops)
-		if (fabric_port(fabric, hop->channel)->node == node)
-			return true;
-	return false;
+	bool first = router->visits[node] != router->trace_count;
+
+	router->visits[node] = router->trace_count;
+	return first;
 }
 
 int route_by_tables(struct router *router, port_id source, port_id destination,
@@ -277,7 +280,8 @@ int route_by_tables(struct router *router, port_id source, port_id destination,
 		return route_end(route,
 				 fabric->routing == ROUTING_TABLES ? STOP_NO_LID : STOP_LID_UNKNOWN,
 				 target->node);
-	while (!route_leaves(fabric, route, node)) {
+	router->trace_count++;
+	while (router_visit(router, node)) {
 		port_id channel, peer;
 		enum route_stop stop =
 			router_step(router, node, destination, target->lid + lid_offset, &channel);

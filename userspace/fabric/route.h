@@ -67,6 +67,8 @@ struct router {
 	uint16_t **distances;
 	uint32_t *queue;
 	double *shares;
+	uint64_t *visits; /* by node: the last trace that came there */
+	uint64_t trace_count;
 };
 
 /* Valid while @fabric does not change. Returns 0 or -ENOMEM; free it either way. */
