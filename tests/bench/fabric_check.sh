@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # "fabric check" beside ibdmchk, on the files that OpenSM's ftree leaves of 5,184 simulated hosts;
-# then alone on 43,904. It needs 4 GiB in $TMPDIR. Exits with 1 if it is not 20 times as fast.
+# then alone on 43,904. Exits with 1 if it is not 20 times as fast.
 set -euo pipefail
 PATH=$PWD/build/bin:$PATH
 . tests/fabric/ibsim.sh
@@ -45,9 +45,9 @@ rm "$work"/opensm*
 measure "fattree:56, fabric check of the shape" vernierctl fabric check --json --shape fattree:56
 expect_healthy 43904
 vernierctl fabric export --shape fattree:56 --format ibnetdiscover >"$work/fabric.net"
-vernierctl fabric export --shape fattree:56 --format lfts >"$work/fabric.lfts"
-measure "fattree:56, fabric check of $(($(stat -c %s "$work/fabric.lfts") >> 20)) MiB" \
-	vernierctl fabric check --json --topology "$work/fabric.net" --routes "$work/fabric.lfts"
+# Its tables are 188 million lines, so they come through a pipe, and the wall time has their writing.
+measure "fattree:56, fabric check of its dump" vernierctl fabric check --json \
+	--topology "$work/fabric.net" --routes - < <(vernierctl fabric export --shape fattree:56 --format lfts)
 expect_healthy 43904
 
 awk "BEGIN {

@@ -16,12 +16,9 @@
 enum { SRC, DST, MESSAGES, BYTES, SRC_HOST, DST_HOST };
 
 static const struct csv_column columns[] = {
-	[SRC] = { "src" },
-	[DST] = { "dst" },
-	[MESSAGES] = { "messages" },
-	[BYTES] = { "bytes" },
-	[SRC_HOST] = { "src_host", true },
-	[DST_HOST] = { "dst_host", true },
+	[SRC] = { "src", false },	    [DST] = { "dst", false },
+	[MESSAGES] = { "messages", false }, [BYTES] = { "bytes", false },
+	[SRC_HOST] = { "src_host", true },  [DST_HOST] = { "dst_host", true },
 };
 
 struct reading {
