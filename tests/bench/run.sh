@@ -9,6 +9,8 @@ echo "== An idle daemon on this machine, without probes"
 tests/bench/idle.sh
 echo "== Checking a fabric"
 tests/bench/fabric_check.sh
+echo "== Diagnosing a million pairs"
+tests/bench/diagnose.sh
 for series in ${SERIES:-6.1 6.12}; do
 	echo "== perftest under Linux $series, in the guest"
 	LAB_APPEND=maxcpus=1 LAB_TIMEOUT=1500 tests/lab/guest.sh "$series" tests/bench/capture.sh

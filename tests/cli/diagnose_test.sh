@@ -22,7 +22,7 @@ printf 'src,dst,sent,failed\nhost0,host1,100,0\nhost2,host2,5,5\n' >healthy.csv
 check_exit "healthy paths clear only the links that they cross" 0 "No suspect. 2 of 48 links" \
 	vernierctl "${diagnose[@]}" --evidence healthy.csv
 check_json "the others are unobserved" '[46,46]' '[.unobserved_links, (.unobserved | length)]' \
-	"${diagnose[@]}" --evidence healthy.csv --top 0
+	"${diagnose[@]}" --evidence healthy.csv --unobserved
 
 for part in leaf2:2 host5 leaf2; do
 	check_json "--silence $part" '[[],["lossy-link"]]' '[.suspects, [.silenced[].kind]]' \

@@ -95,6 +95,17 @@ TEST_F(tree, loss_that_differs_from_path_to_path_is_still_one_link)
 	EXPECT_TRUE(probed_names(it, SUSPECT_LOSSY_LINK, link));
 }
 
+TEST_F(tree, a_small_systematic_difference_makes_no_second_suspect)
+{
+	link_id link = probed_set(it, it->loss, "host5", 0.05);
+
+	probed_send(it, 400, 100);
+	vector_for_each(observation, &it->evidence.observations)
+		if (observation->failed && observation->source >= rig_port(&it->fabric, "host12"))
+			observation->failed += random_below(&it->seed, 4);
+	EXPECT_TRUE(probed_names(it, SUSPECT_LOSSY_LINK, link));
+}
+
 TEST_F(tree, a_bad_switch_is_not_its_links)
 {
 	static const char *const names[] = { "leaf2", "spine1", "core0" };
@@ -223,7 +234,7 @@ TEST_F(tree, loss_everywhere_is_one_verdict_and_can_be_called_normal)
 	link_id link;
 
 	for (size_t i = 0; i < PROBED_PORTS; i++)
-		it->loss[i] = 5e-4;
+		it->loss[i] = 1e-3 * random_unit(&it->seed);
 	probed_send(it, 1, 20000);
 	ASSERT_EQ(1, probed_diagnose(it));
 	EXPECT_EQ(SUSPECT_WIDESPREAD, first->kind);
@@ -232,7 +243,7 @@ TEST_F(tree, loss_everywhere_is_one_verdict_and_can_be_called_normal)
 	probed_forget(it);
 	probed_send(it, 1, 20000);
 	EXPECT_EQ(2, probed_diagnose(it));
-	it->options.background = 5e-4;
+	it->options.background = 1e-3;
 	EXPECT_TRUE(probed_names(it, SUSPECT_LOSSY_LINK, link));
 }
 

@@ -25,6 +25,9 @@ static const struct command_option option_background = {
 	"background", 0, "LOSS", "the share of packets that a healthy link may lose (1e-5)"
 };
 
+static const struct command_option option_unobserved = { "unobserved", 0, NULL,
+							 "list the links that no evidence crosses" };
+
 static int parse_background(const char *text, double *background, struct error *error)
 {
 	char *end;
@@ -137,6 +140,8 @@ static int diagnose_once(const struct arguments *arguments, const struct fabric 
 	    (diagnosis_build(&diagnosis, &evidence, options) || fabric_check(fabric, &report) ||
 	     view_diagnosis_among(printer, &evidence, &diagnosis, &report.findings)))
 		status = error_no_memory(error);
+	if (!status && arguments_value(arguments, &option_unobserved))
+		view_unobserved(printer, fabric, &diagnosis);
 	if (!status && diagnosis_found_something(&diagnosis))
 		status = COMMAND_FOUND;
 	check_report_free(&report);
@@ -174,6 +179,6 @@ const struct command command_diagnose = {
 	.example = "vernierctl diagnose --snapshot /var/lib/fabric --spool /shared/vernier --since 2h\n"
 		   "vernierctl diagnose --topology fabric.txt --routes lfts --evidence pings.csv",
 	.options = { FABRIC_OPTIONS, &option_evidence, &option_job, JOB_OPTIONS, &option_silence,
-		     &option_background, &option_top, &option_json },
+		     &option_background, &option_unobserved, &option_top, &option_json },
 	.run = diagnose_run,
 };

@@ -7,13 +7,16 @@
 #include "fabric/diagnosis.h"
 #include "fabric/finding.h"
 
-/* The suspects, the findings and the unobserved links. Returns 0 or -ENOMEM. */
+/* The suspects, the findings and how much was observed. Returns 0 or -ENOMEM. */
 int view_diagnosis(struct printer *printer, const struct evidence *evidence,
 		   const struct diagnosis *diagnosis);
 
 /* The same, with the errors and warnings among @findings, whose links it takes over. */
 int view_diagnosis_among(struct printer *printer, const struct evidence *evidence,
 			 const struct diagnosis *diagnosis, struct findings *findings);
+
+void view_unobserved(struct printer *printer, const struct fabric *fabric,
+		     const struct diagnosis *diagnosis);
 
 /* Whether there is a suspect that is not silenced, or a failure that has none. */
 bool diagnosis_found_something(const struct diagnosis *diagnosis);

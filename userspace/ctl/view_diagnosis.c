@@ -100,15 +100,16 @@ static void print_coverage(struct printer *printer, const struct evidence *evide
 		   diagnosis->active_count ? "" : "No suspect. ",
 		   value_string(value_count(links - unobserved)), value_string(value_count(links)),
 		   value_string(value_count(paths)), paths == 1 ? "" : "s",
-		   !unobserved	? "" :
-		   printer->top ? " Nothing is known of the rest; --top 0 lists them." :
-				  " Nothing is known of these:");
-	if (printer->top)
-		return;
+		   unobserved ? " Nothing is known of the rest." : "");
+}
+
+void view_unobserved(struct printer *printer, const struct fabric *fabric,
+		     const struct diagnosis *diagnosis)
+{
 	print_list(printer, "unobserved", NULL);
 	vector_for_each(link, &diagnosis->unobserved) {
-		print_link(printer, "", evidence->fabric, *link);
-		print_line(printer, STYLE_PLAIN, "  %s", link_string(evidence->fabric, *link));
+		print_link(printer, "", fabric, *link);
+		print_line(printer, STYLE_PLAIN, "  %s", link_string(fabric, *link));
 	}
 	print_end(printer);
 }

@@ -12,14 +12,20 @@
 #define DELAY_TRIALS 3
 
 /* A failed queue pair and a slow path count as failures too, each in a search of its own. */
-static const struct {
-	double background; /* for a cable; that of loss is an option */
-	double min_rate;
-} measures[] = {
-	[MEASURE_LOSS] = { 0, 1e-4 },
-	[MEASURE_OUTAGE] = { 1e-9, 1e-2 },
-	[MEASURE_DELAY] = { 2e-3, 0.3 },
-};
+static void inquiry_set_rates(struct inquiry *inquiry, enum measure measure)
+{
+	const struct {
+		double background;
+		double least;
+	} rates[] = {
+		[MEASURE_LOSS] = { inquiry->options->background, 10 * inquiry->options->background },
+		[MEASURE_OUTAGE] = { 1e-9, 1e-2 },
+		[MEASURE_DELAY] = { 2e-3, 0.3 },
+	};
+
+	inquiry->likelihood.background = rates[measure].background;
+	inquiry->likelihood.min_rate = rates[measure].least;
+}
 
 static bool inquiry_measure(const struct inquiry *inquiry, enum measure measure, uint32_t index,
 			    double *tried, double *failed)
@@ -100,9 +106,7 @@ static int inquiry_fit(struct inquiry *inquiry, enum measure measure, bool users
 	double tried, failed;
 
 	likelihood_reset(likelihood);
-	likelihood->background =
-		measure == MEASURE_LOSS ? inquiry->options->background : measures[measure].background;
-	likelihood->min_rate = measures[measure].min_rate;
+	inquiry_set_rates(inquiry, measure);
 	likelihood->stray_cost = inquiry->search.link_cost + STRAY_COST;
 	likelihood->sprayed = sprayed;
 	for (uint32_t i = 0; i < inquiry->evidence->observations.count; i++) {

@@ -17,6 +17,15 @@
 /* Where flows are hashed, the prior that an observation sums so many that it looks sprayed. */
 #define MANY_FLOWS 0.2
 
+/* Where all links lose, they do so unevenly: a bad one must add this many times their mean. */
+#define ABOVE_WIDESPREAD 10
+
+/*
+ * Over thousands of paths, an error of a few percent in a known part's rate looks like another
+ * part. So one is considered only if its paths fail this many times as often as expected.
+ */
+#define LEAST_EXCESS 1.2
+
 #define NEGLIGIBLE 1e-9
 
 static double log_sum(double a, double b)
@@ -96,13 +105,18 @@ static double trial_expected(const struct trial *trial)
 	return trial->tried * rate_of(trial->burden.hazard + trial->burden.spread);
 }
 
-static void excess_add(struct excess *sum, struct excess more, int sign)
+static void pool_add(struct pool *sum, struct pool more, double weight, double share)
 {
-	sum->failed += sign * more.failed;
-	sum->expected += sign * more.expected;
-	sum->scaled_failed += sign * more.scaled_failed;
-	sum->scaled_expected += sign * more.scaled_expected;
-	sum->headroom += sign * more.headroom;
+	sum->tried += weight * share * more.tried;
+	sum->failed += weight * more.failed;
+	sum->expected += weight * more.expected;
+}
+
+static void excess_add(struct excess *sum, const struct excess *more, int sign, double share)
+{
+	pool_add(&sum->plain, more->plain, sign, share);
+	pool_add(&sum->scaled, more->scaled, sign, share);
+	sum->headroom += sign * more->headroom;
 }
 
 static void likelihood_count(struct likelihood *likelihood, uint32_t observation, int sign)
@@ -111,11 +125,13 @@ static void likelihood_count(struct likelihood *likelihood, uint32_t observation
 	const struct trial *trial = &likelihood->trials[observation];
 	double expected = trial_expected(trial);
 	double healthy = trial->tried * rate_of(likelihood->background * trip->length);
-	struct excess excess = { trial->failed, expected, trial->failed * healthy / expected,
-				 healthy, trial->failed > expected ? trial->perfect - trial->fit : 0 };
+	struct excess excess = { .plain = { trial->tried, trial->failed, expected } };
 
+	pool_add(&excess.scaled, excess.plain, healthy / expected, 1);
+	if (trial->failed > expected)
+		excess.headroom = trial->perfect - trial->fit;
 	for (int i = 0; i < TRIP_LEGS; i++)
-		excess_add(&likelihood->legs[trip->legs[i]], excess, sign);
+		excess_add(&likelihood->legs[trip->legs[i]], &excess, sign, 1);
 }
 
 int likelihood_init(struct likelihood *likelihood)
@@ -138,6 +154,7 @@ void likelihood_reset(struct likelihood *likelihood)
 {
 	const struct crossings *crossings = likelihood->crossings;
 
+	likelihood->widespread = 0;
 	memset(likelihood->trials, 0,
 	       crossings->evidence->observations.count * sizeof(struct trial));
 	memset(likelihood->legs, 0, crossings->legs.count * sizeof(struct excess));
@@ -166,6 +183,8 @@ void likelihood_apply(struct likelihood *likelihood, struct culprit culprit, dou
 {
 	double hazard = hazard_of(rate);
 
+	if (culprit.elements[0] == likelihood->crossings->whole)
+		likelihood->widespread += sign * rate;
 	crossings_find(likelihood->crossings, culprit);
 	crossings_for_each(crossing, likelihood->crossings) {
 		struct trial *trial = &likelihood->trials[crossing->observation];
@@ -177,6 +196,13 @@ void likelihood_apply(struct likelihood *likelihood, struct culprit culprit, dou
 		trial->fit = trial_fit(trial, trial->burden, likelihood->sprayed);
 		likelihood_count(likelihood, crossing->observation, 1);
 	}
+}
+
+static double likelihood_min_rate(const struct likelihood *likelihood, struct culprit culprit)
+{
+	if (culprit.elements[0] == likelihood->crossings->whole)
+		return likelihood->background;
+	return fmax(likelihood->min_rate, fmin(ABOVE_WIDESPREAD * likelihood->widespread, 0.5));
 }
 
 /* The search for the best rate of the crossings that were last found. */
@@ -220,7 +246,7 @@ static void climb_by(struct climb *climb, double step)
 
 struct fit likelihood_fit(struct likelihood *likelihood, struct culprit culprit, bool exactly)
 {
-	struct climb climb = { likelihood, likelihood->min_rate, 0, -INFINITY };
+	struct climb climb = { likelihood, likelihood_min_rate(likelihood, culprit), 0, -INFINITY };
 	double excess = 0, exposure = 0, bad_exposure = 0, width, range;
 	struct fit fit = { .gain = -INFINITY };
 
@@ -241,8 +267,6 @@ struct fit likelihood_fit(struct likelihood *likelihood, struct culprit culprit,
 	}
 	if (!excess)
 		return fit;
-	if (culprit.elements[0] == likelihood->crossings->whole)
-		climb.min_rate = fmin(likelihood->background, climb.min_rate);
 	/* Strays give the likelihood several peaks: start from all trials, and from the bad. */
 	climb_try(&climb, excess / exposure);
 	climb_try(&climb, excess / bad_exposure);
@@ -275,30 +299,35 @@ struct excess likelihood_excess(const struct likelihood *likelihood, uint32_t el
 	struct span uses = crossings->element_uses[element];
 	struct excess sum = { 0 };
 
-	for (uint32_t i = 0; i < uses.count; i++)
-		excess_add(&sum, likelihood->legs[crossings->uses[uses.first + i].id], 1);
+	for (uint32_t i = uses.first; i < uses.first + uses.count; i++)
+		excess_add(&sum, &likelihood->legs[crossings->uses[i].id], 1, crossings->uses[i].share);
 	return sum;
 }
 
 struct excess excess_sum(struct excess a, struct excess b)
 {
-	excess_add(&a, b, 1);
+	excess_add(&a, &b, 1, 1);
 	return a;
 }
 
-static double poisson_gain(double count, double expected)
+/* As one Poisson count. Pooling understates the gain where paths differ, hence the margins. */
+static double pool_gain(struct pool pool, double min_rate)
 {
-	expected = fmax(expected, NEGLIGIBLE * NEGLIGIBLE);
-	return count > expected ? count * log(count / expected) - count + expected : 0;
+	double expected = fmax(pool.expected, NEGLIGIBLE * NEGLIGIBLE);
+	double added = fmax(pool.failed - expected, pool.tried * min_rate / 2);
+
+	if (pool.failed <= LEAST_EXCESS * expected)
+		return 0;
+	return 2 * (pool.failed * log1p(added / expected) - added);
 }
 
-double excess_promise(struct excess excess)
+double likelihood_promise(const struct likelihood *likelihood, struct culprit culprit,
+			  struct excess excess)
 {
-	double pooled = fmax(poisson_gain(excess.failed, excess.expected),
-			     poisson_gain(excess.scaled_failed, excess.scaled_expected));
+	double min_rate = likelihood_min_rate(likelihood, culprit);
 
-	/* Pooling understates the gain where paths differ, hence the margin. */
-	return fmin(excess.headroom, 2 * pooled);
+	return fmin(excess.headroom,
+		    fmax(pool_gain(excess.plain, min_rate), pool_gain(excess.scaled, min_rate)));
 }
 
 bool likelihood_is_stray(const struct likelihood *likelihood, uint32_t observation)

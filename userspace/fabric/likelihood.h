@@ -28,12 +28,16 @@ struct trial {
 	struct burden burden;
 };
 
-/* Sums over trials, from which to guess what a part could gain without visiting them. */
-struct excess {
+struct pool {
+	double tried; /* for an element: crossings */
 	double failed;
 	double expected;
-	double scaled_failed; /* as if no bad part were in the way, so that none masks another */
-	double scaled_expected;
+};
+
+/* Sums over trials, from which to guess what a part could gain without visiting them. */
+struct excess {
+	struct pool plain;
+	struct pool scaled; /* as if no bad part were in the way, so that none masks another */
 	double headroom;
 };
 
@@ -41,6 +45,7 @@ struct likelihood {
 	struct crossings *crossings;
 	double background; /* the hazard of one cable */
 	double min_rate;
+	double widespread; /* the rate of the whole fabric, where that is among the bad parts */
 	double stray_cost; /* -log of the prior that a path has a cause of its own */
 	/* Packets spread over a set of paths. Otherwise an observation may also keep to one. */
 	bool sprayed;
@@ -75,8 +80,9 @@ double likelihood_total(const struct likelihood *likelihood);
 struct excess likelihood_excess(const struct likelihood *likelihood, uint32_t element);
 struct excess excess_sum(struct excess a, struct excess b);
 
-/* Seldom less than the gain that likelihood_fit() would find. */
-double excess_promise(struct excess excess);
+/* Seldom less than the gain that likelihood_fit() would find; 0 for a part not worth fitting. */
+double likelihood_promise(const struct likelihood *likelihood, struct culprit culprit,
+			  struct excess excess);
 
 /* Whether the trial failed more than the bad parts explain. */
 bool likelihood_is_stray(const struct likelihood *likelihood, uint32_t observation);

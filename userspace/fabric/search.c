@@ -130,7 +130,7 @@ static size_t search_screen(struct search *search, double floor, bool use_ceilin
 
 		if (elements[1] != FABRIC_NONE)
 			excess = excess_sum(excess, search->excesses[elements[1]]);
-		candidate.promise = excess_promise(excess) - candidate.cost;
+		candidate.promise = likelihood_promise(search->likelihood, candidate.culprit, excess) - candidate.cost;
 		if (use_ceilings)
 			candidate.promise = fmin(candidate.promise, candidate.ceiling);
 		if (candidate.promise <= floor)
@@ -196,6 +196,7 @@ static int search_add(struct search *search, enum candidate_kind last_kind)
 	map_free(&known_fits);
 	if (candidate_score(&pick.best) <= 0)
 		return 0;
+	pick.best.fit.rate = likelihood_fit(search->likelihood, pick.best.culprit, true).rate;
 	search_apply(search, &pick.best, 1);
 	return vector_push(&search->picks, pick) ?: 1;
 }
