@@ -55,15 +55,16 @@ static struct trial_totals row_run(const struct row *row, const struct fabric *f
 	return totals;
 }
 
-static bool run_trials(const struct fabric *fabric, uint64_t trials, uint64_t healthy, uint64_t seed)
+static bool run_trials(const struct fabric *fabric, uint64_t trials, uint64_t healthy,
+		       uint64_t seed)
 {
 	bool all_met = true;
 
 	printf("Seed %" PRIu64 "; %" PRIu64 " trials with bad links and %" PRIu64
 	       " healthy ones in each row\n",
 	       seed, trials, healthy);
-	printf("%-15s %6s %6s %6s %8s | %9s %6s %8s\n", "Traffic", "F1", "found",
-	       "mixed", "healthy", "voting F1", "found", "healthy");
+	printf("%-15s %6s %6s %6s %8s | %9s %6s %8s\n", "Traffic", "F1", "found", "mixed",
+	       "healthy", "voting F1", "found", "healthy");
 	for (const struct row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
 		struct trial_totals bad = row_run(row, fabric, trials, false, &seed);
 		struct trial_totals good = row_run(row, fabric, healthy, true, &seed);
@@ -74,10 +75,9 @@ static bool run_trials(const struct fabric *fabric, uint64_t trials, uint64_t he
 		met &= !good.suspects;
 		printf("%-15s %6.3f %6.3f %6" PRIu64 " %8" PRIu64 " | %9.3f %6.3f %8" PRIu64
 		       "  %s\n",
-		       row->name, trial_f1(bad.inference),
-		       trial_recall(bad.inference), bad.mixed_suspects, good.suspects,
-		       trial_f1(bad.voting), trial_recall(bad.voting), good.voting.wrong,
-		       met ? "met" : "MISSED");
+		       row->name, trial_f1(bad.inference), trial_recall(bad.inference),
+		       bad.mixed_suspects, good.suspects, trial_f1(bad.voting),
+		       trial_recall(bad.voting), good.voting.wrong, met ? "met" : "MISSED");
 		fflush(stdout);
 		all_met &= met;
 	}

@@ -19,7 +19,8 @@ PROBED_FIXTURE(tree, build_tree)
 
 static void spoil_switch(struct probed *probed, const char *name, double loss)
 {
-	const struct fabric_node *node = fabric_node(&probed->fabric, rig_node(&probed->fabric, name));
+	const struct fabric_node *node =
+		fabric_node(&probed->fabric, rig_node(&probed->fabric, name));
 
 	for (uint32_t i = 1; i <= node->port_count; i++)
 		probed->loss[node->first_port + i] = loss;
@@ -47,7 +48,8 @@ TEST_F(tree, a_lossy_link_has_its_rate_and_evidence)
 	EXPECT_EQ(5000 * first->paths, first->sent);
 	EXPECT_EQ(SUSPECT_EXAMPLES, first->example_count);
 	vector_for_each(observation, &it->evidence.observations)
-		EXPECT_LE(observation->failed, it->evidence.observations.items[first->examples[0]].failed);
+		EXPECT_LE(observation->failed,
+			  it->evidence.observations.items[first->examples[0]].failed);
 }
 
 TEST_F(tree, one_bad_direction_is_named)
@@ -357,7 +359,8 @@ TEST_F(tree, a_path_that_is_none_is_refused)
 /* Packets from a to b go by x, and come back by y. */
 static void build_detour(struct fabric *fabric)
 {
-	rig_cables(fabric, "h0:1-a:1 h1:1-b:1 h2:1-b:2 a:2-x:1 x:2-b:3 a:3-y:1 y:2-b:4 h3:1-y:3 h4:1-x:3");
+	rig_cables(fabric,
+		   "h0:1-a:1 h1:1-b:1 h2:1-b:2 a:2-x:1 x:2-b:3 a:3-y:1 y:2-b:4 h3:1-y:3 h4:1-x:3");
 	rig_route(fabric, "a", "h1", 2);
 	rig_route(fabric, "x", "h1", 2);
 	rig_route(fabric, "b", "h1", 1);

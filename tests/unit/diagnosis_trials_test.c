@@ -98,7 +98,8 @@ TEST_F(lab, noise_and_a_few_lost_probes_name_nothing)
 		probed_forget(&self->rig);
 		probed_send(&self->rig, 4, 100);
 		for (int lost = 0; lost < 3; lost++)
-			self->rig.evidence.observations.items[random_below(&self->rig.seed, 48)].failed++;
+			self->rig.evidence.observations.items[random_below(&self->rig.seed, 48)]
+				.failed++;
 		EXPECT_EQ(0, probed_diagnose(&self->rig));
 	}
 }

@@ -152,7 +152,8 @@ static int harvest_latencies(void *context, const struct stream *stream)
 		return -ENOMEM;
 	for (size_t i = 0; stream->selected && i < snapshot->n_series; i++) {
 		const Vernier__Series *series = snapshot->series[i];
-		struct pair_key key = { .source = harvest->demand.ports[stream->ports[series->port]],
+		struct pair_key key = { .source =
+						harvest->demand.ports[stream->ports[series->port]],
 					.job = stream->job };
 		struct bucket sizes = message_total(series->sizes);
 		uint64_t timed = message_total(series->durations).count;
@@ -168,7 +169,8 @@ static int harvest_latencies(void *context, const struct stream *stream)
 		observation.timed = timed;
 		observation.latency_ns = message_value_at(series->durations, timed / 2);
 		observation.fastest_ns = message_value_at(series->durations, 0);
-		observation.size_class = (uint8_t)(64 - __builtin_clzll(sizes.sum / sizes.count | 1));
+		observation.size_class =
+			(uint8_t)(64 - __builtin_clzll(sizes.sum / sizes.count | 1));
 		if (harvest_add(harvest, &observation))
 			return -ENOMEM;
 	}

@@ -42,9 +42,10 @@ static int reader_port(struct reader *reader, size_t column, port_id *port, stru
 	status = part_find(reader->evidence->fabric, name, &part, error);
 	if (status)
 		return lines_blame(reader->csv.lines, status, error);
-	return lines_error(reader->csv.lines, error,
-			   "\"%s\" is not a host with a cable; %s must be a host or its port's GUID",
-			   name, columns[column].name);
+	return lines_error(
+		reader->csv.lines, error,
+		"\"%s\" is not a host with a cable; %s must be a host or its port's GUID", name,
+		columns[column].name);
 }
 
 static int reader_job(struct reader *reader, struct span *jobs)

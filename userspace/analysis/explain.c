@@ -26,7 +26,8 @@ static void explain_faults(struct explanation *explanation, const struct summary
 	explanation_add(explanation,
 			(struct reason){ .kind = REASON_FAULT,
 					 .blame = fault_blame(first),
-					 .weight = fault_blame(first) ? WEIGHT_FAULT : WEIGHT_STRAGGLER,
+					 .weight = fault_blame(first) ? WEIGHT_FAULT :
+									WEIGHT_STRAGGLER,
 					 .value = summary->faults.list.count,
 					 .time_ns = first->time_ns,
 					 .fault = first });

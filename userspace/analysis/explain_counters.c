@@ -92,8 +92,8 @@ static int explain_congestion(struct explanation *explanation, const struct summ
 {
 	struct reason reason = worst_port(summary, ports, SYMPTOM_CONGESTION, 0);
 	struct port_symptoms *usual = symptoms_build(baseline);
-	double longer = (double)summary_duration_ns(summary) /
-			(double)(summary_duration_ns(baseline) ?: 1);
+	double longer =
+		(double)summary_duration_ns(summary) / (double)(summary_duration_ns(baseline) ?: 1);
 	bool known = false;
 	double expected;
 
@@ -161,7 +161,8 @@ static int slump_count_events(void *context, const struct stream *stream)
 			slump->events += timeline->values[window];
 			slump->windows++;
 			/* A counter is read some time after it rose. */
-			if (start_ns + timeline->width_ns < slump->start_ns || start_ns > slump->end_ns)
+			if (start_ns + timeline->width_ns < slump->start_ns ||
+			    start_ns > slump->end_ns)
 				continue;
 			slump->events_within += timeline->values[window];
 			slump->windows_within++;
@@ -187,12 +188,13 @@ static int explain_slump(struct explanation *explanation, struct summary *summar
 	share = (double)slump.windows_within / (double)(slump.windows ?: 1);
 	together = slump.events_within >= LEAST_EVENTS &&
 		   (double)slump.events_within > (1 + share) / 2 * (double)slump.events;
-	explanation_add(explanation, (struct reason){ .kind = REASON_SLUMP,
-						      .blame = together ? BLAME_NETWORK : BLAME_UNKNOWN,
-						      .weight = together ? WEIGHT_LOSS : WEIGHT_NONE,
-						      .value = length_ns,
-						      .usual = together ? slump.events_within : 0,
-						      .time_ns = slump.start_ns });
+	explanation_add(explanation,
+			(struct reason){ .kind = REASON_SLUMP,
+					 .blame = together ? BLAME_NETWORK : BLAME_UNKNOWN,
+					 .weight = together ? WEIGHT_LOSS : WEIGHT_NONE,
+					 .value = length_ns,
+					 .usual = together ? slump.events_within : 0,
+					 .time_ns = slump.start_ns });
 	return status;
 }
 

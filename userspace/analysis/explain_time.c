@@ -61,8 +61,9 @@ static int times_build(struct times *times, const struct summary *summary)
 	vector_sort(&times->ranks, rank_time_compare, NULL);
 	times->work_ns = times->ranks.items[(times->ranks.count - 1) / 2].work_ns;
 	vector_for_each(rank, &times->ranks)
-		times->stragglers += (double)rank->work_ns > STRAGGLER * (double)times->work_ns &&
-				     is_notably_more(rank->work_ns, times->work_ns, times->elapsed_ns);
+		times->stragglers +=
+			(double)rank->work_ns > STRAGGLER * (double)times->work_ns &&
+			is_notably_more(rank->work_ns, times->work_ns, times->elapsed_ns);
 	return 0;
 }
 
@@ -105,18 +106,20 @@ static void explain_stragglers(struct explanation *explanation, const struct tim
 static void explain_difference(struct explanation *explanation, enum reason_kind kind,
 			       enum blame blame, uint64_t value, uint64_t usual)
 {
-	explanation_add(explanation, (struct reason){ .kind = kind,
-						      .blame = blame,
-						      .weight = blame ? WEIGHT_BASELINE : WEIGHT_NONE,
-						      .value = value,
-						      .usual = usual });
+	explanation_add(explanation,
+			(struct reason){ .kind = kind,
+					 .blame = blame,
+					 .weight = blame ? WEIGHT_BASELINE : WEIGHT_NONE,
+					 .value = value,
+					 .usual = usual });
 }
 
 static void explain_baseline(struct explanation *explanation, const struct summary *summary,
 			     const struct summary *baseline, const struct times *times,
 			     const struct times *usual)
 {
-	uint64_t duration_ns = summary_duration_ns(summary), usual_ns = summary_duration_ns(baseline);
+	uint64_t duration_ns = summary_duration_ns(summary),
+		 usual_ns = summary_duration_ns(baseline);
 	bool one_host = summary->catalog.jobs.jobs.items[0].host_count < 2;
 	double more_calls = (double)times->calls_ns - (double)usual->calls_ns;
 	double more_work = (double)times->work_ns - (double)usual->work_ns;
@@ -133,7 +136,8 @@ static void explain_baseline(struct explanation *explanation, const struct summa
 	}
 	/* It must account for half of the time that was lost. */
 	if (!times->ranks.count || !usual->ranks.count ||
-	    2 * (more_calls > more_work ? more_calls : more_work) < (double)(duration_ns - usual_ns))
+	    2 * (more_calls > more_work ? more_calls : more_work) <
+		    (double)(duration_ns - usual_ns))
 		return;
 	if (more_calls > more_work)
 		explain_difference(explanation, REASON_SLOWER_CALLS,
@@ -167,7 +171,8 @@ int explain_times(struct explanation *explanation, const struct summary *summary
 	if (!status && baseline)
 		status = times_build(&usual, baseline);
 	explanation->has_call_times = times.ranks.count;
-	*network_matters = !times.ranks.count || is_notably_more(times.calls_ns, 0, times.elapsed_ns);
+	*network_matters = !times.ranks.count ||
+			   is_notably_more(times.calls_ns, 0, times.elapsed_ns);
 	if (!status && times.stragglers)
 		explain_stragglers(explanation, &times,
 				   baseline && usual.ranks.count && !usual.stragglers &&

@@ -25,8 +25,9 @@ static const struct command_option option_background = {
 	"background", 0, "LOSS", "the share of packets that a healthy link may lose (1e-5)"
 };
 
-static const struct command_option option_unobserved = { "unobserved", 0, NULL,
-							 "list the links that no evidence crosses" };
+static const struct command_option option_unobserved = {
+	"unobserved", 0, NULL, "list the links that no evidence crosses"
+};
 
 static int parse_background(const char *text, double *background, struct error *error)
 {
@@ -48,7 +49,8 @@ static int parse_background(const char *text, double *background, struct error *
 
 /* A silenced switch or host takes its cables with it. */
 static int parse_silence(const struct arguments *arguments, const struct fabric *fabric,
-			 struct arena *arena, struct diagnosis_options *options, struct error *error)
+			 struct arena *arena, struct diagnosis_options *options,
+			 struct error *error)
 {
 	bool *links = arena_array(arena, fabric->links.count + 1, sizeof(bool));
 	bool *nodes = arena_array(arena, fabric->nodes.count + 1, sizeof(bool));
@@ -158,8 +160,9 @@ static int diagnose_run(const struct arguments *arguments, struct printer *print
 	struct fabric fabric;
 	int status = fabric_options_load(arguments, &fabric, error);
 
-	status = status ?: parse_background(arguments_value(arguments, &option_background),
-					    &options.background, error);
+	status = status ?:
+			  parse_background(arguments_value(arguments, &option_background),
+					   &options.background, error);
 	status = status ?: parse_silence(arguments, &fabric, &arena, &options, error);
 	status = status ?: diagnose_once(arguments, &fabric, &options, printer, error);
 	arena_free(&arena);
@@ -176,8 +179,9 @@ const struct command command_diagnose = {
 		"It joins what was seen of paths with their routes, there and back. The evidence\n"
 		"is dumps, a spool or --evidence; with none of those, the local daemon's jobs.\n"
 		"It exits with 1 for a suspect, or for failures that have none.\n",
-	.example = "vernierctl diagnose --snapshot /var/lib/fabric --spool /shared/vernier --since 2h\n"
-		   "vernierctl diagnose --topology fabric.txt --routes lfts --evidence pings.csv",
+	.example =
+		"vernierctl diagnose --snapshot /var/lib/fabric --spool /shared/vernier --since 2h\n"
+		"vernierctl diagnose --topology fabric.txt --routes lfts --evidence pings.csv",
 	.options = { FABRIC_OPTIONS, &option_evidence, &option_job, JOB_OPTIONS, &option_silence,
 		     &option_background, &option_unobserved, &option_top, &option_json },
 	.run = diagnose_run,

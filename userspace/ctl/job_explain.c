@@ -10,8 +10,9 @@
 #define count_string(count) value_string(value_count(count))
 #define duration_string(ns) value_string(value_duration(ns))
 
-static const struct command_option option_baseline = { "baseline", 0, "JOB",
-						       "a good run of the same work, to compare with" };
+static const struct command_option option_baseline = {
+	"baseline", 0, "JOB", "a good run of the same work, to compare with"
+};
 
 static const struct {
 	const char *word;
@@ -93,7 +94,8 @@ static void straggler_describe(FILE *text, const struct catalog *catalog,
 {
 	char party[PARTY_TEXT_SIZE];
 
-	fprintf(text, "Rank %s on %s computed for %s and the median rank for %s, so the others waited.",
+	fprintf(text,
+		"Rank %s on %s computed for %s and the median rank for %s, so the others waited.",
 		party_format(catalog, reason->party, party), host_text(catalog, reason->host),
 		duration_string(reason->value), duration_string(reason->usual));
 	if (reason->count > 1)
@@ -116,7 +118,8 @@ static void reason_describe(FILE *text, struct printer *printer, const struct ca
 		break;
 	case REASON_HANG:
 		fprintf(text, "%s of the ranks stood still, waiting for rank %s: %s.",
-			count_string(reason->value), ranks_abridged(printer, &reason->culprits->ranks),
+			count_string(reason->value),
+			ranks_abridged(printer, &reason->culprits->ranks),
 			hang_words[reason->culprits->cause]);
 		break;
 	case REASON_ABORT:
@@ -141,7 +144,8 @@ static void reason_describe(FILE *text, struct printer *printer, const struct ca
 			value_string(value_bytes(reason->usual)));
 		break;
 	case REASON_SLOWER_CALLS:
-		fprintf(text, "The same traffic kept every rank in calls for %s or more, against %s.",
+		fprintf(text,
+			"The same traffic kept every rank in calls for %s or more, against %s.",
 			duration_string(reason->value), duration_string(reason->usual));
 		break;
 	case REASON_SLOWER_WORK:
@@ -149,8 +153,8 @@ static void reason_describe(FILE *text, struct printer *printer, const struct ca
 			duration_string(reason->value), duration_string(reason->usual));
 		break;
 	case REASON_DURATION:
-		fprintf(text, "It ran for %s and the baseline for %s.", duration_string(reason->value),
-			duration_string(reason->usual));
+		fprintf(text, "It ran for %s and the baseline for %s.",
+			duration_string(reason->value), duration_string(reason->usual));
 		break;
 	default:
 		counter_describe(text, catalog, reason);
@@ -171,12 +175,14 @@ static int reason_print(struct printer *printer, const struct catalog *catalog,
 	print_object(printer, "", NULL);
 	print_field(printer, "kind", NULL, value_text(reason_words[reason->kind]));
 	print_field(printer, "points_at", NULL,
-		    value_if(reason->weight && reason->blame, value_text(blames[reason->blame].word)));
+		    value_if(reason->weight && reason->blame,
+			     value_text(blames[reason->blame].word)));
 	print_field(printer, "message", NULL, value_text(message));
 	print_field(printer, "host", NULL, value_name(catalog, reason->host));
 	print_field(printer, "rank", NULL,
 		    value_if(party->kind == PARTY_RANK, value_number(party->number)));
-	print_field(printer, "time_ns", NULL, value_if(reason->time_ns, value_number(reason->time_ns)));
+	print_field(printer, "time_ns", NULL,
+		    value_if(reason->time_ns, value_number(reason->time_ns)));
 	print_end(printer);
 	print_line(printer, reason->weight ? STYLE_PLAIN : STYLE_DIM, "  %s", message);
 	return 0;
@@ -212,8 +218,9 @@ static int explanation_print(struct printer *printer, const struct summary *summ
 	if (advice)
 		print_line(printer, STYLE_PLAIN, "Next: %s", advice);
 	print_list(printer, "not_observed", NULL);
-	print_lack(printer, explanation->has_counters, "counters",
-		   "Lost packets were not observed: that takes vernierd, and a driver that counts them.");
+	print_lack(
+		printer, explanation->has_counters, "counters",
+		"Lost packets were not observed: that takes vernierd, and a driver that counts them.");
 	print_lack(printer, explanation->has_call_times, "call-times",
 		   "The ranks' time was not observed: that takes libvernier.");
 	print_lack(printer, baseline, "baseline",
@@ -258,8 +265,9 @@ static int job_explain_run(const struct arguments *arguments, struct printer *pr
 		if (status)
 			error_prefix(error, status, "--baseline");
 	}
-	status = status ?: explanation_build(&explanation, &job.summary,
-					     usual_id ? &usual.summary : NULL, error);
+	status = status ?:
+			  explanation_build(&explanation, &job.summary,
+					    usual_id ? &usual.summary : NULL, error);
 	if (!status && explanation_print(printer, &job.summary, &explanation, usual_id))
 		status = error_no_memory(error);
 	job_free(&usual);

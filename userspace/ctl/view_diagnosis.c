@@ -50,11 +50,13 @@ static void add_remark(struct findings *findings, const struct evidence *evidenc
 	const struct fabric *fabric = evidence->fabric;
 	size_t jobs = remark->jobs.count;
 	struct finding *finding = findings_add(
-		findings, fabric, remarks[kind].kind, remarks[kind].severity, "%s, %s %s to %s%s%s: %s",
-		findings_count(findings, remark->paths, "path"),
+		findings, fabric, remarks[kind].kind, remarks[kind].severity,
+		"%s, %s %s to %s%s%s: %s", findings_count(findings, remark->paths, "path"),
 		remark->paths > 1 ? "such as" : "from", endpoint_name(fabric, example->source),
 		endpoint_name(fabric, example->destination),
-		jobs > 1 ? ", in jobs " : jobs ? ", in job " : "",
+		jobs > 1 ? ", in jobs " :
+		jobs	 ? ", in job " :
+			   "",
 		jobs ? value_string(value_list(remark->jobs.items, jobs)) : "", remarks[kind].what);
 
 	finding->advice = remarks[kind].advice;
@@ -78,7 +80,8 @@ static void add_resends(struct findings *findings, const struct evidence *eviden
 		findings_add(findings, evidence->fabric, "resends", SEVERITY_WARNING,
 			     "packets were sent again or found missing at %s; most at %s, %s",
 			     findings_count(findings, count, "port"),
-			     endpoint_name(evidence->fabric, worst), value_string(value_count(most)))
+			     endpoint_name(evidence->fabric, worst),
+			     value_string(value_count(most)))
 			->advice = "Counters do not say on which path: probe with --watch.";
 }
 

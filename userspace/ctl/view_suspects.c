@@ -14,8 +14,9 @@ static const struct {
 	const char *word;
 	const char *advice;
 } kinds[SUSPECT_KINDS] = {
-	[SUSPECT_DEAD_LINK] = { "dead-link", "Check the state of both ports, then reseat or replace "
-					     "the cable. Disable the port if routes still use it." },
+	[SUSPECT_DEAD_LINK] = { "dead-link",
+				"Check the state of both ports, then reseat or replace "
+				"the cable. Disable the port if routes still use it." },
 	[SUSPECT_LOSSY_LINK] = { "lossy-link",
 				 "Read the error counters at both ends, disable the port so that "
 				 "routes avoid it, then clean, reseat or replace the cable." },
@@ -23,8 +24,9 @@ static const struct {
 					     "its neighbours'; \"vernierctl fabric check\" does." },
 	[SUSPECT_CONGESTION] = { "congestion", "The cable is probably sound. \"vernierctl fabric "
 					       "load --through\" names the jobs that fill it." },
-	[SUSPECT_SWITCH] = { "switch", "Check the switch's log, power and temperature. \"vernierctl "
-				       "fabric impact --down\" tells what taking it out would cost." },
+	[SUSPECT_SWITCH] = { "switch",
+			     "Check the switch's log, power and temperature. \"vernierctl "
+			     "fabric impact --down\" tells what taking it out would cost." },
 	[SUSPECT_DEAD_HOST] = { "dead-host", "Its daemon does not answer either: check the host's "
 					     "power and console, and vernierd, before any cable." },
 	[SUSPECT_UNREACHABLE_HOST] = { "unreachable-host",
@@ -89,7 +91,10 @@ static void suspect_print_links(struct printer *printer, const struct fabric *fa
 	for (size_t i = 0; i < count; i++) {
 		print_link(printer, "", fabric, suspect->links.items[i]);
 		if (i < named)
-			print_line(printer, STYLE_PLAIN, "  %-9s %s", i ? "" : count > 1 ? "Links:" : "Or cable:",
+			print_line(printer, STYLE_PLAIN, "  %-9s %s",
+				   i	     ? "" :
+				   count > 1 ? "Links:" :
+					       "Or cable:",
 				   link_string(fabric, suspect->links.items[i]));
 	}
 	print_end(printer);
@@ -137,8 +142,9 @@ static void print_example(struct printer *printer, const struct fabric *fabric,
 		    value_if(path->latency_ns, value_duration(path->latency_ns)));
 	print_end(printer);
 	if (path->failed)
-		print_line(printer, STYLE_PLAIN, "  %-9s %s to %s: %s of %s %s%s failed", "", source,
-			   destination, count_string(path->failed), count_string(path->sent),
+		print_line(printer, STYLE_PLAIN, "  %-9s %s to %s: %s of %s %s%s failed", "",
+			   source, destination, count_string(path->failed),
+			   count_string(path->sent),
 			   path->kind == OBSERVED_ROUND_TRIPS ? "round trip" : "queue pair",
 			   plural(path->sent));
 	else
@@ -207,11 +213,12 @@ static void suspect_print(struct printer *printer, const struct evidence *eviden
 	print_line(printer, STYLE_PLAIN, "  Jobs:     %s",
 		   suspect->jobs.count ? value_string(jobs) : "none known");
 	if (!suspect->silenced)
-		print_line(printer, STYLE_PLAIN, "  Next:     %s%s",
-			   suspect->links.count > 1 ?
-				   "Probes on other paths, or port counters, would tell these apart. " :
-				   "",
-			   kinds[suspect->kind].advice);
+		print_line(
+			printer, STYLE_PLAIN, "  Next:     %s%s",
+			suspect->links.count > 1 ?
+				"Probes on other paths, or port counters, would tell these apart. " :
+				"",
+			kinds[suspect->kind].advice);
 	print_end(printer);
 	print_space(printer);
 }
@@ -227,7 +234,8 @@ void view_suspects(struct printer *printer, const struct evidence *evidence,
 	print_end(printer);
 	if (shown < active) {
 		print_field(printer, "suspects_omitted", NULL, value_count(active - shown));
-		print_line(printer, STYLE_DIM, "... and %zu more; --top 0 shows all", active - shown);
+		print_line(printer, STYLE_DIM, "... and %zu more; --top 0 shows all",
+			   active - shown);
 		print_space(printer);
 	}
 	print_list(printer, "silenced", NULL);

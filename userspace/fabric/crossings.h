@@ -55,7 +55,8 @@ struct crossings {
 	VECTOR(struct leg_member) members;
 	struct span *element_uses; /* in "uses" */
 	struct leg_member *uses;
-	uint64_t *signatures; /* by element: equal for those with the same shares of the same legs */
+	uint64_t
+		*signatures; /* by element: equal for those with the same shares of the same legs */
 	bool *measured; /* by element */
 	struct span *leg_users; /* in "users" */
 	uint32_t *users; /* observations */

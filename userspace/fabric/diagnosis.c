@@ -18,7 +18,8 @@ static void inquiry_set_rates(struct inquiry *inquiry, enum measure measure)
 		double background;
 		double least;
 	} rates[] = {
-		[MEASURE_LOSS] = { inquiry->options->background, 10 * inquiry->options->background },
+		[MEASURE_LOSS] = { inquiry->options->background,
+				   10 * inquiry->options->background },
 		[MEASURE_OUTAGE] = { 1e-9, 1e-2 },
 		[MEASURE_DELAY] = { 2e-3, 0.3 },
 	};
@@ -41,9 +42,9 @@ static bool inquiry_measure(const struct inquiry *inquiry, enum measure measure,
 	}
 	*tried = (double)observation->sent;
 	*failed = (double)observation->failed;
-	return observation->sent && observation->kind == (measure == MEASURE_LOSS ?
-								  OBSERVED_ROUND_TRIPS :
-								  OBSERVED_QUEUE_PAIRS);
+	return observation->sent &&
+	       observation->kind ==
+		       (measure == MEASURE_LOSS ? OBSERVED_ROUND_TRIPS : OBSERVED_QUEUE_PAIRS);
 }
 
 static bool inquiry_is_by_user(const struct inquiry *inquiry, uint32_t index)
@@ -69,7 +70,8 @@ static bool inquiry_refutes(struct inquiry *inquiry, const struct candidate *can
 	double expected = 0, failed = 0;
 
 	crossings_find(&inquiry->crossings, candidate->culprit);
-	crossings_for_each(crossing, &inquiry->crossings) {
+	crossings_for_each(crossing, &inquiry->crossings)
+	{
 		const struct trial *trial = &inquiry->likelihood.trials[crossing->observation];
 
 		if (inquiry_is_by_user(inquiry, crossing->observation) || !crossing->sure)
@@ -206,9 +208,10 @@ static int inquiry_prepare_search(struct inquiry *inquiry)
 	for (link_id link = 0; link < inquiry->fabric->links.count; link++) {
 		port_id port = link_host_port(inquiry->fabric, link);
 
-		favoured[link] = link_errors(evidence, link) || link_went_down(evidence, link) ||
-				 (port != FABRIC_NONE && evidence->ports[port].host == HOST_SILENT) ||
-				 (options->silenced_links && options->silenced_links[link]);
+		favoured[link] =
+			link_errors(evidence, link) || link_went_down(evidence, link) ||
+			(port != FABRIC_NONE && evidence->ports[port].host == HOST_SILENT) ||
+			(options->silenced_links && options->silenced_links[link]);
 	}
 	status = search_init(&inquiry->search, &inquiry->likelihood, favoured,
 			     options->silenced_nodes);
@@ -235,8 +238,8 @@ static int inquiry_list_the_rest(struct inquiry *inquiry)
 	for (uint32_t i = 0; !status && i < inquiry->evidence->observations.count; i++) {
 		const struct observation *observation = &inquiry->evidence->observations.items[i];
 
-		inquiry->diagnosis->inexact_paths +=
-			inquiry->crossings.trips[i].inexact && observation_measures(observation);
+		inquiry->diagnosis->inexact_paths += inquiry->crossings.trips[i].inexact &&
+						     observation_measures(observation);
 		if (inquiry_is_silenced(inquiry, observation->source) ||
 		    inquiry_is_silenced(inquiry, observation->destination))
 			continue;

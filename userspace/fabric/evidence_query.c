@@ -9,7 +9,8 @@
 
 uint64_t link_errors(const struct evidence *evidence, link_id link)
 {
-	static const enum port_counter physical[] = { COUNTER_SYMBOL_ERRORS, COUNTER_LINK_RECOVERIES,
+	static const enum port_counter physical[] = { COUNTER_SYMBOL_ERRORS,
+						      COUNTER_LINK_RECOVERIES,
 						      COUNTER_RECEIVE_ERRORS,
 						      COUNTER_INTEGRITY_ERRORS };
 	const struct fabric *fabric = evidence->fabric;
@@ -85,7 +86,8 @@ int job_ids_add(job_ids *jobs, const struct evidence *evidence,
 			continue;
 		if (vector_reserve(jobs, jobs->count + 1))
 			return -ENOMEM;
-		memmove(jobs->items + low + 1, jobs->items + low, (jobs->count++ - low) * sizeof(id));
+		memmove(jobs->items + low + 1, jobs->items + low,
+			(jobs->count++ - low) * sizeof(id));
 		jobs->items[low] = id;
 	}
 	return 0;

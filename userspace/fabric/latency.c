@@ -75,7 +75,8 @@ int latencies_build(struct latencies *latencies, const struct crossings *crossin
 		const struct observation *observation = observation_at(latencies, i);
 		/* A user's figures must not set what is usual for the probes. */
 		uint32_t group = (uint32_t)(observation->witness == WITNESS_USER) << 24 |
-				 (uint32_t)observation->size_class << 16 | crossings->trips[i].length;
+				 (uint32_t)observation->size_class << 16 |
+				 crossings->trips[i].length;
 
 		if (crossings->trips[i].length && observation->timed >= LATENCY_MIN_TIMED &&
 		    network_ns(observation))

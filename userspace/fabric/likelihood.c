@@ -81,7 +81,8 @@ static double trial_fit(const struct trial *trial, struct burden burden, bool sp
 	double fit = binomial(trial, burden.hazard + burden.spread);
 
 	if (!sprayed && burden.log_miss < -NEGLIGIBLE && burden.spread > 0)
-		fit = log_sum(fit + log(MANY_FLOWS), pinned_fit(trial, burden) + log(1 - MANY_FLOWS));
+		fit = log_sum(fit + log(MANY_FLOWS),
+			      pinned_fit(trial, burden) + log(1 - MANY_FLOWS));
 	return log_sum(fit, trial->stray);
 }
 
@@ -186,7 +187,8 @@ void likelihood_apply(struct likelihood *likelihood, struct culprit culprit, dou
 	if (culprit.elements[0] == likelihood->crossings->whole)
 		likelihood->widespread += sign * rate;
 	crossings_find(likelihood->crossings, culprit);
-	crossings_for_each(crossing, likelihood->crossings) {
+	crossings_for_each(crossing, likelihood->crossings)
+	{
 		struct trial *trial = &likelihood->trials[crossing->observation];
 
 		if (!trial->tried)
@@ -221,11 +223,13 @@ static bool climb_try(struct climb *climb, double rate)
 	if (rate == climb->rate)
 		return false;
 	hazard = hazard_of(rate);
-	crossings_for_each(crossing, climb->likelihood->crossings) {
+	crossings_for_each(crossing, climb->likelihood->crossings)
+	{
 		const struct trial *trial = &climb->likelihood->trials[crossing->observation];
 
 		if (trial->tried)
-			gain += trial_fit(trial, burden_add(trial->burden, crossing, rate, hazard, 1),
+			gain += trial_fit(trial,
+					  burden_add(trial->burden, crossing, rate, hazard, 1),
 					  climb->likelihood->sprayed) -
 				trial->fit;
 	}
@@ -251,7 +255,8 @@ struct fit likelihood_fit(struct likelihood *likelihood, struct culprit culprit,
 	struct fit fit = { .gain = -INFINITY };
 
 	crossings_find(likelihood->crossings, culprit);
-	crossings_for_each(crossing, likelihood->crossings) {
+	crossings_for_each(crossing, likelihood->crossings)
+	{
 		const struct trial *trial = &likelihood->trials[crossing->observation];
 		double crossed = trial->tried * (crossing->sure + crossing->mean);
 
@@ -300,7 +305,8 @@ struct excess likelihood_excess(const struct likelihood *likelihood, uint32_t el
 	struct excess sum = { 0 };
 
 	for (uint32_t i = uses.first; i < uses.first + uses.count; i++)
-		excess_add(&sum, &likelihood->legs[crossings->uses[i].id], 1, crossings->uses[i].share);
+		excess_add(&sum, &likelihood->legs[crossings->uses[i].id], 1,
+			   crossings->uses[i].share);
 	return sum;
 }
 

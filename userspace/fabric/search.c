@@ -82,7 +82,9 @@ int search_init(struct search *search, struct likelihood *likelihood, const bool
 			status = search_offer(search, CANDIDATE_SWITCH, node,
 					      culprit_of(fabric_node(fabric, node)->first_port),
 					      favoured_nodes && favoured_nodes[node]);
-	return status ?: search_offer(search, CANDIDATE_FABRIC, 0, culprit_of(crossings->whole), false);
+	return status ?:
+			search_offer(search, CANDIDATE_FABRIC, 0, culprit_of(crossings->whole),
+				     false);
 }
 
 static void search_forget(struct search *search)
@@ -130,7 +132,9 @@ static size_t search_screen(struct search *search, double floor, bool use_ceilin
 
 		if (elements[1] != FABRIC_NONE)
 			excess = excess_sum(excess, search->excesses[elements[1]]);
-		candidate.promise = likelihood_promise(search->likelihood, candidate.culprit, excess) - candidate.cost;
+		candidate.promise =
+			likelihood_promise(search->likelihood, candidate.culprit, excess) -
+			candidate.cost;
 		if (use_ceilings)
 			candidate.promise = fmin(candidate.promise, candidate.ceiling);
 		if (candidate.promise <= floor)
@@ -252,7 +256,8 @@ static void search_refit(struct search *search, size_t first, double rate)
 
 			search_apply(search, best, -1);
 			best->fit.rate =
-				round ? likelihood_fit(search->likelihood, best->culprit, false).rate :
+				round ? likelihood_fit(search->likelihood, best->culprit, false)
+						.rate :
 					rate;
 			search_apply(search, best, 1);
 		}

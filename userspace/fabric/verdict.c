@@ -80,7 +80,8 @@ static int suspect_gather(struct suspect *suspect, struct inquiry *inquiry, stru
 	const struct evidence *evidence = inquiry->evidence;
 
 	crossings_find(&inquiry->crossings, culprit);
-	crossings_for_each(crossing, &inquiry->crossings) {
+	crossings_for_each(crossing, &inquiry->crossings)
+	{
 		uint32_t index = crossing->observation;
 		const struct observation *observation = &evidence->observations.items[index];
 
@@ -128,7 +129,8 @@ static int suspect_add_alternative(struct suspect *suspect, const struct candida
 				   double odds)
 {
 	struct alternative entry = { candidate_is_cable(rival) ? rival->id : FABRIC_NONE,
-				     rival->kind == CANDIDATE_SWITCH ? rival->id : FABRIC_NONE, odds };
+				     rival->kind == CANDIDATE_SWITCH ? rival->id : FABRIC_NONE,
+				     odds };
 
 	vector_for_each(known, &suspect->alternatives) {
 		if (known->link == entry.link && known->node == entry.node) {
@@ -179,7 +181,8 @@ static int suspect_weigh(struct suspect *suspect, const struct pick *pick)
 		if (candidate_is_cable(best) && rival->kind == best->kind &&
 		    rival->fit.support == best->fit.support &&
 		    candidate_score(rival) > top - TWIN_MARGIN &&
-		    !suspect_has_link(suspect, rival->id) && vector_push(&suspect->links, rival->id))
+		    !suspect_has_link(suspect, rival->id) &&
+		    vector_push(&suspect->links, rival->id))
 			return -ENOMEM;
 	if (suspect->links.count > 1)
 		qsort(suspect->links.items, suspect->links.count, sizeof(link_id), compare_links);
@@ -199,7 +202,8 @@ static int suspect_weigh(struct suspect *suspect, const struct pick *pick)
 }
 
 static enum suspect_kind kind_at_host(const struct inquiry *inquiry, const struct suspect *suspect,
-				      port_id port, const struct signs *signs, enum suspect_kind kind)
+				      port_id port, const struct signs *signs,
+				      enum suspect_kind kind)
 {
 	enum host_state host = inquiry->evidence->ports[port].host;
 
@@ -275,7 +279,8 @@ static void suspect_conclude(struct suspect *suspect, struct inquiry *inquiry)
 		inquiry->diagnosis->suspects.count--;
 		return;
 	}
-	suspect->confidence *= (suspect->inexact ? LESS_SURE : 1) * (suspect->one_user ? LESS_SURE : 1);
+	suspect->confidence *=
+		(suspect->inexact ? LESS_SURE : 1) * (suspect->one_user ? LESS_SURE : 1);
 	vector_for_each(link, &suspect->links)
 		suspect->silenced |= options->silenced_links && options->silenced_links[*link];
 	suspect->silenced |= options->silenced_nodes && suspect->node != FABRIC_NONE &&
@@ -302,7 +307,8 @@ int verdict_of_pick(struct inquiry *inquiry, const struct pick *pick, enum measu
 	if (candidate_is_cable(best))
 		suspect_classify_link(suspect, inquiry, best->id, measure, &signs);
 	else
-		suspect->kind = best->kind == CANDIDATE_SWITCH ? SUSPECT_SWITCH : SUSPECT_WIDESPREAD;
+		suspect->kind = best->kind == CANDIDATE_SWITCH ? SUSPECT_SWITCH :
+								 SUSPECT_WIDESPREAD;
 	if (best->kind == CANDIDATE_SWITCH)
 		suspect->node = best->id;
 	suspect_conclude(suspect, inquiry);

@@ -114,7 +114,8 @@ static inline void plan_add_halo(struct traffic_plan *plan, struct router *route
 			size_t side = sides[axis], at = rank / stride % side;
 			const port_id *row = hosts + rank - at * stride;
 
-			plan_add_pair(plan, router, route, hosts[rank], row[(at + 1) % side * stride]);
+			plan_add_pair(plan, router, route, hosts[rank],
+				      row[(at + 1) % side * stride]);
 			plan_add_pair(plan, router, route, hosts[rank],
 				      row[(at + side - 1) % side * stride]);
 		}
@@ -239,7 +240,8 @@ static inline void plan_vote(const struct traffic_plan *plan, bool *named)
 }
 
 /* Count, and clear @named. */
-static inline void plan_score(const struct traffic_plan *plan, bool *named, struct trial_score *score)
+static inline void plan_score(const struct traffic_plan *plan, bool *named,
+			      struct trial_score *score)
 {
 	for (link_id link = 0; link < plan->fabric->links.count; link++) {
 		score->right += named[link] && plan_is_bad(plan, link);
@@ -256,7 +258,8 @@ static inline void plan_try(struct traffic_plan *plan, uint64_t *seed, struct tr
 	struct diagnosis diagnosis;
 
 	plan_send(plan, TRIAL_ROUND_TRIPS, seed);
-	if (!named || diagnosis_build(&diagnosis, &plan->evidence, &(struct diagnosis_options){ 0 }))
+	if (!named ||
+	    diagnosis_build(&diagnosis, &plan->evidence, &(struct diagnosis_options){ 0 }))
 		abort();
 	vector_for_each(suspect, &diagnosis.suspects) {
 		bool mixed = false;

@@ -11,7 +11,7 @@
 #define PROBED_REPLY_NS 2000
 
 /* As tests/lab/fabric.sh builds it. */
-#define LAB_CABLES                                                                   \
+#define LAB_CABLES                                                               \
 	"h0:1-l0:1 h1:1-l1:1 h2:1-l2:1 h3:1-l3:1 l0:2-s0:1 l1:2-s0:2 l2:2-s0:3 " \
 	"l3:2-s0:4 l0:3-s1:1 l1:3-s1:2 l2:3-s1:3 l3:3-s1:4"
 
@@ -143,7 +143,8 @@ static inline void probed_send(struct probed *probed, size_t flows, uint64_t sen
 			flow.reply_ns = PROBED_REPLY_NS + probed->late_ns[flow.destination];
 			flow.latency_ns =
 				flow.reply_ns +
-				(uint64_t)(usual_ns * (1 + probed->jitter * random_unit(&probed->seed)));
+				(uint64_t)(usual_ns *
+					   (1 + probed->jitter * random_unit(&probed->seed)));
 		}
 		if (evidence_add(&probed->evidence, &flow))
 			abort();
@@ -169,24 +170,25 @@ static inline bool probed_names(struct probed *probed, enum suspect_kind kind, l
 	if (probed_diagnose(probed) != 1)
 		return false;
 	suspect = probed->diagnosis.suspects.items;
-	return suspect->kind == kind && suspect->links.count == 1 && suspect->links.items[0] == link;
+	return suspect->kind == kind && suspect->links.count == 1 &&
+	       suspect->links.items[0] == link;
 }
 
 /* For a test that has included kselftest_harness.h. */
-#define PROBED_FIXTURE(name, build)                        \
-	FIXTURE(name)                                      \
-	{                                                  \
-		struct probed rig;                          \
-	};                                                 \
-	FIXTURE_SETUP(name)                                \
-	{                                                  \
-		self->rig = (struct probed){ .seed = 1 };   \
-		build(&self->rig.fabric);                   \
-		probed_forget(&self->rig);                  \
-	}                                                  \
-	FIXTURE_TEARDOWN(name)                             \
-	{                                                  \
-		probed_free(&self->rig);                    \
+#define PROBED_FIXTURE(name, build)                       \
+	FIXTURE(name)                                     \
+	{                                                 \
+		struct probed rig;                        \
+	};                                                \
+	FIXTURE_SETUP(name)                               \
+	{                                                 \
+		self->rig = (struct probed){ .seed = 1 }; \
+		build(&self->rig.fabric);                 \
+		probed_forget(&self->rig);                \
+	}                                                 \
+	FIXTURE_TEARDOWN(name)                            \
+	{                                                 \
+		probed_free(&self->rig);                  \
 	}
 
 #endif
