@@ -121,6 +121,7 @@ static int compare_bytes(const void *left, const void *right)
 static struct slump slump_find(const struct activity *activity)
 {
 	uint64_t bytes[TIMELINE_WINDOWS];
+	size_t busy = activity->count - 1 - activity->count / 8; /* by rank */
 	size_t after_busy = 0, longest = SLUMP_WINDOWS - 1;
 	struct slump slump = { 0 };
 	double limit;
@@ -130,7 +131,7 @@ static struct slump slump_find(const struct activity *activity)
 	for (size_t i = 0; i < activity->count; i++)
 		bytes[i] = activity->windows[i].sum;
 	qsort(bytes, activity->count, sizeof(*bytes), compare_bytes);
-	limit = SLUMP_SHARE * (double)bytes[activity->count - 1 - activity->count / 8];
+	limit = SLUMP_SHARE * (double)bytes[busy];
 	for (size_t i = 0; i < activity->count; i++) {
 		if ((double)activity->windows[i].sum <= limit)
 			continue;

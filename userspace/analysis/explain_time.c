@@ -44,9 +44,6 @@ static int times_build(struct times *times, const struct summary *summary)
 
 	if (!spent->parties.count)
 		spent = &summary->traffic.layers[VERNIER__LAYER__LAYER_SHMEM].spent;
-	if (!spent->parties.count)
-		return 0;
-	times->calls_ns = UINT64_MAX;
 	vector_for_each(entry, &spent->parties) {
 		uint64_t calls_ns = min_u64(entry->spent.communication_ns, entry->spent.elapsed_ns);
 		struct rank_time rank = { entry->party,
@@ -54,10 +51,13 @@ static int times_build(struct times *times, const struct summary *summary)
 					  entry->spent.elapsed_ns - calls_ns };
 
 		times->elapsed_ns = max_u64(times->elapsed_ns, entry->spent.elapsed_ns);
-		times->calls_ns = min_u64(times->calls_ns, calls_ns);
+		times->calls_ns = times->ranks.count ? min_u64(times->calls_ns, calls_ns) :
+						       calls_ns;
 		if (vector_push(&times->ranks, rank))
 			return -ENOMEM;
 	}
+	if (!times->ranks.count)
+		return 0;
 	vector_sort(&times->ranks, rank_time_compare, NULL);
 	times->work_ns = times->ranks.items[(times->ranks.count - 1) / 2].work_ns;
 	vector_for_each(rank, &times->ranks)

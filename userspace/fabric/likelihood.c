@@ -95,7 +95,7 @@ static struct burden burden_add(struct burden burden, const struct crossing *cro
 		double twice = crossing->mean - (1 - (double)crossing->miss);
 
 		burden.spread += sign * hazard_of(rate * (crossing->mean - twice * rate));
-		burden.log_miss += sign * log(crossing->miss);
+		burden.log_miss += sign * log((double)crossing->miss);
 		burden.twice += sign * twice;
 	}
 	return burden;

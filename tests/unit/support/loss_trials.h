@@ -216,7 +216,7 @@ static inline void plan_spoil(struct traffic_plan *plan, size_t count, uint64_t 
 static inline void plan_vote(const struct traffic_plan *plan, bool *named)
 {
 	size_t links = plan->fabric->links.count;
-	double *votes = calloc(links, sizeof(*votes)), most;
+	double *votes = calloc(links + 1, sizeof(*votes)), most;
 
 	if (!votes)
 		abort();
@@ -254,7 +254,7 @@ static inline void plan_score(const struct traffic_plan *plan, bool *named,
 /* Send over the links as they are, diagnose, and add the outcome to @totals. */
 static inline void plan_try(struct traffic_plan *plan, uint64_t *seed, struct trial_totals *totals)
 {
-	bool *named = calloc(plan->fabric->links.count, sizeof(*named));
+	bool *named = calloc(plan->fabric->links.count + 1, sizeof(*named));
 	struct diagnosis diagnosis;
 
 	plan_send(plan, TRIAL_ROUND_TRIPS, seed);
