@@ -12,7 +12,7 @@ unit=$prefix/lib/systemd/system/vernierd.service
 
 # The programs are taken as they are: other tests are running them.
 staged() {
-	env -u MAKEFLAGS make -s -o build/bin/vernierd -o build/bin/vernierctl -o module \
+	env -u MAKEFLAGS make -s -o build/bin/vernierd -o build/bin/vernierctl -o build/bin/vernier-discover -o module \
 		-o build/lib/libvernier.so -o build/lib/libvernier-files.so \
 		DESTDIR="$stage" PREFIX=/opt/v "$@"
 }
@@ -22,6 +22,7 @@ umask 077
 check "install" staged install
 check_exit "vernierd runs from there" 0 '^vernierd [0-9]' "$prefix/sbin/vernierd" --version
 check_exit "so does vernierctl" 0 '^vernierctl [0-9]' "$prefix/bin/vernierctl" --version
+check_exit "and the program behind --live" 2 "part of vernierctl" "$prefix/bin/vernier-discover"
 check "the example configuration is valid" vernierd --check-config --config "$config"
 check_equal "everything is readable, whatever the umask" "" "$(find "$stage"/* ! -perm -o+r)"
 for page in Documentation/*.[1-8]; do

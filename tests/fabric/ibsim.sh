@@ -24,12 +24,12 @@ ibsim_start() {
 	ibsim_socket=vernier-$BASHPID-$((++ibsim_count))
 	read -r nodes switches ports < <(awk '/^(Switch|Ca|Hca|Rt)/ { n++; s += /^S/; p += $2 + 1 }
 		END { print n + 1, s + 1, p + 1 }' "$2")
-	rm -f "$ibsim_dir/console"
 	: >"$ibsim_dir/ibsim.log"
 	mkfifo "$ibsim_dir/console"
 	exec {ibsim_input}<>"$ibsim_dir/console"
+	rm "$ibsim_dir/console"
 	IBSIM_SOCKNAME=$ibsim_socket ibsim -s -N "$nodes" -S "$switches" -P "$ports" -L 49152 "$2" \
-		<"$ibsim_dir/console" &>"$ibsim_dir/ibsim.log" &
+		<&"$ibsim_input" &>"$ibsim_dir/ibsim.log" &
 	ibsim_pid=$!
 	ibsim_await_prompts 1
 }

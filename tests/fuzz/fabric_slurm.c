@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: MIT
+#include "fuzz/fabric.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return fabric_fuzz(NULL, fabric_parse_topology, "SwitchName=top\n", data, size);
+}
