@@ -4,7 +4,7 @@
 #include <kselftest_harness.h>
 
 #include "core/config.h"
-#include "core/ini_file.h"
+#include "core/lines.h"
 #include "unit/support/dump_rig.h"
 
 #define DEFAULT_SETTINGS                                                            \
@@ -34,7 +34,7 @@ static void buckets_print(FILE *out, const char *name, const struct buckets *buc
 static const char *config_describe(struct config *config)
 {
 	static const char *const switches[] = { "off", "auto", "on" };
-	static char text[2 * INI_FILE_MAX_LINE_BYTES];
+	static char text[2 * LINES_MAX_BYTES];
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
 	fprintf(out, "host=%s\ncluster=%s\nsocket=%s\nspool=%s\n", config->host, config->cluster,
@@ -305,13 +305,13 @@ TEST(bad_values_are_refused_with_place_cause_and_way_out)
 
 TEST(lines_and_lists_are_read_whole_up_to_their_limits)
 {
-	static char text[2 * INI_FILE_MAX_LINE_BYTES];
+	static char text[2 * LINES_MAX_BYTES];
 	size_t length = sprintf(text, "[filter]\njobs = ");
 
-	memset(text + length, ' ', INI_FILE_MAX_LINE_BYTES - 11);
-	sprintf(text + length + INI_FILE_MAX_LINE_BYTES - 11, "last\r\n");
+	memset(text + length, ' ', LINES_MAX_BYTES - 11);
+	sprintf(text + length + LINES_MAX_BYTES - 11, "last\r\n");
 	EXPECT_CONTAINS(outcome(text), "\njobs=last\n");
-	sprintf(text + length + INI_FILE_MAX_LINE_BYTES - 11, "later");
+	sprintf(text + length + LINES_MAX_BYTES - 11, "later");
 	EXPECT_CONTAINS(outcome(text), "f:2: the line is longer than 64 KiB");
 
 	length = sprintf(text, "[histograms]\nsize_edges =");

@@ -214,6 +214,8 @@ TEST_F(files, a_damaged_topology_is_refused_with_its_line)
 		{ "SwitchName=a\n Nodes=b\n", "f:2: the line does not begin with SwitchName" },
 		{ "SwitchName=a\nSwitchName=A\n", "f:2: switch \"A\" is defined twice" },
 		{ "SwitchName=a Nodes=n[1-256]\n", "f:1: \"a\" has port 256" },
+		{ "Nodes=b\nSwitchName=a\n", "f:1: the line does not begin with SwitchName" },
+		{ "SwitchName=\"a Nodes=b\"\n", "f:1: SwitchName takes one name" },
 		{ "BlockName=a Nodes=b\n", "f:1: blocks tell no switches" },
 		{ "a,a_port,b\n", "f:1: the header has no column \"b_port\"" },
 		{ "a,a_port,b,b_port\nh/0,1,s,Eth1/2\n", "f:2: b_port: \"Eth1/2\" is not a port" },
@@ -271,7 +273,8 @@ TEST_F(files, what_a_table_covers_follows_from_its_dump)
 		const char *warning;
 	} cases[] = {
 		{ HEADING("0x0-0x8") "0x0002 010\n1 valid lids dumped\n", 0, FABRIC_MAX_LID },
-		{ HEADING("0x0-0x8") "0x0008 010\nibroute: iberror: failed\n", 0, FABRIC_MAX_LID },
+		{ HEADING("0x0-0x8") "0x0002 010\n0x0008 010\nibroute: iberror: failed\n", 0,
+		  FABRIC_MAX_LID },
 		{ HEADING("0x0-0x8") "0x0002 010\nibroute: iberror: failed\n", 0, 2 },
 		{ HEADING("0x2-0x3") "0x0002 010\n1 valid lids dumped\n", 2, 3 },
 		{ HEADING("0x0-0x40") "0x0002 010\n1 valid lids dumped\n", 0, 0x3f },

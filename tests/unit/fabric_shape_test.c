@@ -26,8 +26,8 @@ static const struct {
 	{ "fattree:6,2", 21, 18, 36, 4 },
 	{ "dragonfly:4,2,2", 36, 72, 90, 3 },
 	{ "kautz:20,4", 20, 20, 80, 2 },
-	/* Two of its links would lead from a switch to itself. */
-	{ "kautz:27,4", 27, 27, 106, 3 },
+	/* For each q, one of its links would lead from a switch to itself. */
+	{ "kautz:27,4", 27, 27, 104, 3 },
 };
 
 /* The links that the tables take from switch @at to @to, or UINT32_MAX. */

@@ -34,8 +34,9 @@ static const char *lines_read(const char *text, size_t size)
 
 #define lines_in(text) lines_read(text, sizeof(text) - 1)
 
-TEST(lines_end_in_any_way)
+TEST(lines_are_plain_however_they_were_saved)
 {
+	EXPECT_STREQ("<a b\033[2J>", lines_in("\033[01;31m\033[Ka\033[m\u00a0b\033[2J"));
 	EXPECT_STREQ("<a><><b><c><d>", lines_in("\ufeffa\r\n\r\nb\rc\n\ufeffd"));
 	EXPECT_STREQ("f:1: the text is UTF-16 or UTF-32; save the file as UTF-8",
 		     lines_in("\xff\xfeS\0"));

@@ -8,21 +8,11 @@
 #include "core/text.h"
 
 #define SEPARATORS ",;\t|"
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define ABSENT SIZE_MAX
-
-static size_t blank_length(const char *text, char separator)
-{
-	if (*text == ' ' || (*text == '\t' && separator != '\t'))
-		return 1;
-	return *text == *NO_BREAK_SPACE && text[1] == NO_BREAK_SPACE[1] ? 2 : 0;
-}
 
 static const char *blanks_skip(const char *text, char separator)
 {
-	for (size_t length; (length = blank_length(text, separator));)
-		text += length;
-	return text;
+	return text + strspn(text, separator == '\t' ? " " : " \t");
 }
 
 static const char *field_text(const struct csv *csv, size_t position)

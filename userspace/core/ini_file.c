@@ -3,59 +3,19 @@
 
 #include <errno.h>
 #include <ini.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "core/lines.h"
 #include "core/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define MAX_NAME_BYTES 48
 
 struct ini_file {
-	FILE *file;
+	struct lines lines;
 	const struct ini_file_ops *ops;
 	void *context;
-	unsigned int line_number;
 	char name[MAX_NAME_BYTES + 1]; /* the section or key that inih found */
-	char line[INI_FILE_MAX_LINE_BYTES + 1];
 };
-
-static bool is_utf16_mark(const char *bytes)
-{
-	return !memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2);
-}
-
-/* Returns 1 for a line, 0 at the end, or a negative errno. Lines end in LF, CRLF or CR. */
-static int line_read(struct ini_file *ini, struct error *error)
-{
-	size_t length = 0;
-	int byte;
-
-	ini->line_number++;
-	while ((byte = getc(ini->file)) != EOF && byte != '\n' && byte != '\r') {
-		if (length == INI_FILE_MAX_LINE_BYTES)
-			return error_set(error, -EINVAL,
-					 "the line is longer than 64 KiB; shorten it");
-		ini->line[length++] = byte == '\t' ? ' ' : byte;
-		/* No-break spaces come with text that was copied from a web page. */
-		if (length >= 2 && !memcmp(ini->line + length - 2, NO_BREAK_SPACE, 2))
-			ini->line[--length - 1] = ' ';
-		if (!byte)
-			return error_set(error, -EINVAL,
-					 "found a NUL byte, as in UTF-16 or a binary file; "
-					 "save the file as UTF-8 text");
-		if (length == 2 && ini->line_number == 1 && is_utf16_mark(ini->line))
-			return error_set(error, -EINVAL,
-					 "the text is UTF-16 or UTF-32; save the file as UTF-8");
-	}
-	if (byte == '\r' && (byte = getc(ini->file)) != '\n')
-		ungetc(byte, ini->file);
-	ini->line[length] = '\0';
-	if (ferror(ini->file))
-		return error_system(error, -errno, "cannot read");
-	return length || byte != EOF;
-}
 
 static char *blanks_trim(char *text)
 {
@@ -143,7 +103,7 @@ static int section_parse(struct ini_file *ini, char *line, struct error *error)
 			"\"%.64s\" is not a section; write \"[name]\" on a line of its own", line);
 	*close = '\0';
 	return ini->ops->section(ini->context, blanks_trim(ini->name), blanks_trim(end),
-				 ini->line_number, error);
+				 ini->lines.number, error);
 }
 
 static int key_parse(struct ini_file *ini, char *line, struct error *error)
@@ -156,17 +116,16 @@ static int key_parse(struct ini_file *ini, char *line, struct error *error)
 				 "or put \"#\" before a comment",
 				 line);
 	return ini->ops->key(ini->context, ini->name, blanks_trim(line + length + 1),
-			     ini->line_number, error);
+			     ini->lines.number, error);
 }
 
 static int line_parse(struct ini_file *ini, struct error *error)
 {
-	char *line = ini->line;
+	char *line = ini->lines.text;
 	size_t clean;
 
-	/* On any line, since files get joined. */
-	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		line += strlen(BYTE_ORDER_MARK);
+	for (char *tab = line; (tab = strchr(tab, '\t'));)
+		*tab = ' ';
 	line = blanks_trim(line);
 	comment_cut(line);
 	line = blanks_trim(line);
@@ -176,7 +135,7 @@ static int line_parse(struct ini_file *ini, struct error *error)
 				 "byte 0x%02x in column %zu is not printable UTF-8; "
 				 "remove it, or save the file as UTF-8",
 				 (unsigned char)line[clean],
-				 (size_t)(line - ini->line) + clean + 1);
+				 (size_t)(line - ini->lines.text) + clean + 1);
 	if (!*line)
 		return 0;
 	return *line == '[' ? section_parse(ini, line, error) : key_parse(ini, line, error);
@@ -185,24 +144,11 @@ static int line_parse(struct ini_file *ini, struct error *error)
 int ini_file_read(FILE *file, const char *name, const struct ini_file_ops *ops, void *context,
 		  struct error *error)
 {
-	struct ini_file *ini = calloc(1, sizeof(*ini));
-	int status;
+	struct ini_file ini = { .lines = { file, name }, .ops = ops, .context = context };
+	int status = 0;
 
-	if (!ini)
-		return error_no_memory(error);
-	ini->file = file;
-	ini->ops = ops;
-	ini->context = context;
-	while ((status = line_read(ini, error)) > 0) {
-		status = line_parse(ini, error);
-		if (status)
-			break;
-	}
-	if (status)
-		error_prefix(error, status, "%s:%u", name, ini->line_number);
-	/* Quoting the start of a long value may have cut a character in two. */
-	if (status && error)
-		text_repair(error->text);
-	free(ini);
+	while (!status && (status = lines_next(&ini.lines, error)) > 0)
+		status = lines_blame(&ini.lines, line_parse(&ini, error), error);
+	lines_close(&ini.lines);
 	return status;
 }

@@ -7,8 +7,6 @@
 
 #include "core/error.h"
 
-#define INI_FILE_MAX_LINE_BYTES 65536
-
 /* Each returns 0 or a negative errno; the reader puts the place before its message. */
 struct ini_file_ops {
 	/* "[name]" or "[name argument]". @argument is as @value below, and may be empty. */

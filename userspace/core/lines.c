@@ -9,6 +9,8 @@
 #include "core/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define ESCAPE '\033'
 #define BUFFER_BYTES ((size_t)2 * LINES_MAX_BYTES)
 
 int lines_open(struct lines *lines, const char *path, struct error *error)
@@ -76,9 +78,42 @@ static int buffer_fill(struct lines *lines, struct error *error)
 	if (ferror(lines->file))
 		return lines_blame(lines, error_system(error, -errno, "cannot read"), error);
 	lines->has_nul |= memchr(lines->buffer + left, '\0', size) != NULL;
+	lines->has_dressing |= memchr(lines->buffer + left, ESCAPE, size) ||
+			       memchr(lines->buffer + left, *NO_BREAK_SPACE, size);
 	lines->start = 0;
 	lines->end = left + ends_unify(lines, lines->buffer + left, size);
 	return size > 0;
+}
+
+/* The length of the code for a colour at @text, or of the erasing that grep adds to one. */
+static size_t colour_length(const char *text)
+{
+	size_t length;
+
+	if (text[0] != ESCAPE || text[1] != '[')
+		return 0;
+	length = 2 + strspn(text + 2, "0123456789;");
+	return text[length] == 'm' || text[length] == 'K' ? length + 1 : 0;
+}
+
+/* Text picks these up on its way through a terminal, a web page or a mail. */
+static void line_undress(struct lines *lines)
+{
+	const char *from = lines->text;
+	char *to = lines->text;
+
+	while (*from) {
+		if (colour_length(from)) {
+			from += colour_length(from);
+		} else if (!strncmp(from, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE))) {
+			from += strlen(NO_BREAK_SPACE);
+			*to++ = ' ';
+		} else {
+			*to++ = *from++;
+		}
+	}
+	*to = '\0';
+	lines->length = to - lines->text;
 }
 
 static int encoding_check(struct lines *lines, struct error *error)
@@ -101,6 +136,8 @@ static int encoding_check(struct lines *lines, struct error *error)
 		lines->text += mark_bytes;
 		lines->length -= mark_bytes;
 	}
+	if (lines->has_dressing)
+		line_undress(lines);
 	return 0;
 }
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The line reader, for text as people save it: a line ends in LF, CRLF or CR,
- * and a byte order mark is dropped. UTF-16 and binary files are refused by name.
+ * The line reader, for text as people save it: a line ends in LF, CRLF or CR, a byte order
+ * mark and a terminal's colour codes are dropped, and a no-break space is a space. UTF-16
+ * and binary files are refused by name.
  */
 #ifndef CORE_LINES_H
 #define CORE_LINES_H
@@ -29,6 +30,7 @@ struct lines {
 	bool owns_file;
 	bool after_return; /* so an LF that comes next ends no line */
 	bool has_nul;
+	bool has_dressing; /* so lines need looking through */
 	bool again;
 };
 

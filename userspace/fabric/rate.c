@@ -47,5 +47,5 @@ struct link_rate link_rate_scan(const char *at)
 
 	if (!scan_decimal(&at, &width) || !scan_words(&at, "x "))
 		return (struct link_rate){ 0 };
-	return link_rate_make(width, at, strcspn(at, " \t\xc2"));
+	return link_rate_make(width, at, strcspn(at, " \t"));
 }

@@ -30,7 +30,10 @@ struct definition {
 
 static bool slurm_begins(const char *line)
 {
-	return scan_begins(line, keys[KEY_NAME]) || scan_begins(line, "blockname =");
+	for (enum key key = 0; key < KEYS; key++)
+		if (scan_begins(line, keys[key]))
+			return true;
+	return scan_begins(line, "blockname =");
 }
 
 static struct draft_end port_next(const struct draft *draft, uint32_t node)
@@ -93,7 +96,10 @@ static int values_split(char *text, const char *values[KEYS], struct error *erro
 		text += at - text;
 		values[key] = value_take(&text);
 	}
-	return *values[KEY_NAME] ? 0 : error_set(error, -EINVAL, "SwitchName is empty");
+	if (!values[KEY_NAME] || !*values[KEY_NAME] || strpbrk(values[KEY_NAME], " =,["))
+		return error_set(error, -EINVAL, "SwitchName takes one name, not \"%.64s\"",
+				 values[KEY_NAME] ?: "");
+	return 0;
 }
 
 static int switch_read(struct slurm_file *file, char *text, struct error *error)

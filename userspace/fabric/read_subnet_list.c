@@ -83,7 +83,7 @@ static int cable_read(struct reading *reading, const char *at)
 	if (!scan_past(&at, "spd="))
 		at = "";
 	return reading_blame(reading, draft_cable(&reading->draft, a, b,
-						  link_rate_make(width, at, strcspn(at, " \t\xc2")),
+						  link_rate_make(width, at, strcspn(at, " \t")),
 						  reading->error));
 }
 

@@ -10,15 +10,11 @@
 #include <stdint.h>
 #include <string.h>
 
-/* No-break spaces come with text that was copied from a web page or a mail. */
 static inline const char *scan_skip(const char *at)
 {
-	for (;; at++) {
-		if (*at == '\xc2' && at[1] == '\xa0')
-			at++;
-		else if (*at != ' ' && *at != '\t')
-			return at;
-	}
+	while (*at == ' ' || *at == '\t')
+		at++;
+	return at;
 }
 
 static inline bool scan_at_end(const char *at)
