@@ -5,7 +5,7 @@
 LIBRARY_GOALS := library install-library uninstall-library
 PACKAGES := libprotobuf-c libzstd inih json-c libelf
 ifneq ($(filter-out $(LIBRARY_GOALS) clean,$(or $(MAKECMDGOALS),all)),)
-PACKAGES += libbpf libdw libnl-3.0 libnl-genl-3.0 libsystemd
+PACKAGES += libbpf libdw libnl-3.0 libnl-genl-3.0 libsystemd libmicrohttpd gnutls libibverbs
 endif
 MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
@@ -24,13 +24,15 @@ BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude \
 
 PROTO := build/generated/core/vernier.pb-c
 FABRIC_PROTO := build/generated/fabric/snapshot.pb-c
+EVIDENCE_PROTO := build/generated/core/evidence.pb-c
 SKELETONS := $(patsubst bpf/%.bpf.c,build/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 PROGRAMS := build/bin/vernierd build/bin/vernierctl build/bin/vernier-discover
 PARTS := ctl daemon analysis fabric segment identity core
 
 # $(call objects,FLAVOUR,PART): a part's objects, less its main().
 objects = $(patsubst %.c,build/$(1)/%.o,$(filter-out %/main.c,$(wildcard userspace/$(2)/*.c)) \
-	$(if $(filter core,$(2)),$(PROTO).c) $(if $(filter fabric,$(2)),$(FABRIC_PROTO).c))
+	$(if $(filter core,$(2)),$(PROTO).c $(EVIDENCE_PROTO).c) \
+	$(if $(filter fabric,$(2)),$(FABRIC_PROTO).c))
 archives = $(foreach part,$(2),build/$(1)/lib$(part).a)
 
 # $(call flavour,NAME,COMPILER,FLAGS): rules to build every part under build/NAME.
@@ -70,8 +72,8 @@ build/bin/vernier-discover: build/obj/userspace/discover/main.o $(call objects,o
 		$(call archives,obj,fabric core)
 	$(call link,$(CC),$(shell $(PKG_CONFIG) --libs libibnetdisc libibmad libibumad) -ldl)
 
-# Whatever waits for the one header waits for both.
-$(PROTO).h: | $(FABRIC_PROTO).h
+# Whatever waits for the one header waits for all.
+$(PROTO).h: | $(FABRIC_PROTO).h $(EVIDENCE_PROTO).h
 
 build/generated/%.pb-c.c build/generated/%.pb-c.h: userspace/%.proto
 	$(say) PROTO $<

@@ -9,12 +9,13 @@ library="gcc libc6-dev make pkgconf protobuf-c-compiler libprotobuf-c-dev libzst
 declare -A groups=(
 	[library]=$library
 	[build]="$library clang bpftool libbpf-dev libdw-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
-		libibverbs-dev libibnetdisc-dev libibmad-dev libibumad-dev"
+		libibverbs-dev libibnetdisc-dev libibmad-dev libibumad-dev
+		libmicrohttpd-dev libgnutls28-dev libcurl4-gnutls-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd pahole iproute2 procps jq gojq ethtool
 		ibverbs-utils ibverbs-providers librdmacm-dev rdmacm-utils perftest openmpi-bin lammps
 		lammps-examples libclang-rt-dev libopenmpi-dev mpich libmpich-dev gfortran hpcc python3-mpi4py
 		libcoarrays-openmpi-dev libcoarrays-mpich-dev valgrind g++ time
-		ibsim-utils opensm infiniband-diags ibutils"
+		ibsim-utils opensm infiniband-diags ibutils curl"
 	[lint]="clang-format clang-tidy shellcheck sparse perl groff-base"
 )
 

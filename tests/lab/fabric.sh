@@ -1,15 +1,19 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Inside the guest: four soft-RoCE hosts, each under its own leaf, and two spines with ECMP.
+# fabric.sh [ecmp|static]: inside the guest, four soft-RoCE hosts, each under its own leaf, and two
+# spines. A later call only changes the routes, if it names any; they begin as ECMP.
 #
 #   host N    device rxeN on interface hostN, address 10.0.N.2, GID index 1
 #   leaf N    namespace leafN: "edge" to its host, up0 and up1 to the spines
 #   spine S   namespace spineS: downN to leaf N
 #
+# cables.csv lists the cables. The static routes are those of static-routes.csv: they differ there
+# and back for two pairs, so that no two links carry the same round trips.
+#
 # Soft-RoCE works only in the first namespace, so the hosts share it and rules force their packets out.
 set -euo pipefail
 [ -e /run/command ] || { echo "fabric.sh: run this inside guest.sh" >&2; exit 2; }
-[ ! -e /run/netns/spine1 ] || exit 0
+[[ ${1-} =~ ^(ecmp|static|)$ ]] || { echo "usage: fabric.sh [ecmp|static]" >&2; exit 2; }
 
 add_switch() {
 	ip netns add "$1"
@@ -54,9 +58,26 @@ add_host() {
 	rdma link add "rxe$n" type rxe netdev "host$n"
 }
 
-modprobe -a veth rdma_rxe ib_uverbs rdma_ucm
-sysctl -qw net.ipv4.conf.{all,default}.rp_filter=0 net.ipv4.conf.all.{accept_local=1,arp_ignore=1,arp_announce=2}
-ip rule add pref 1000 lookup local
-ip rule del pref 0
-for switch in leaf{0..3} spine{0,1}; do add_switch "$switch"; done
-for host in 0 1 2 3; do add_host "$host"; done
+# set_routes LEAF ecmp|static: port 2 of a leaf is up0, and port 3 up1.
+set_routes() {
+	local switch host port
+	{
+		echo "route flush proto static"
+		while IFS=, read -r switch host port; do
+			[[ $2 = static && $switch = "leaf$1" && $port != 1 ]] || continue
+			echo "route add 10.0.${host#host}.0/24 via 10.1$((port - 2)).$1.1 proto static"
+		done <"${0%/*}/static-routes.csv"
+	} | ip -n "leaf$1" -batch -
+}
+
+build() {
+	modprobe -a veth rdma_rxe ib_uverbs rdma_ucm
+	sysctl -qw net.ipv4.conf.{all,default}.rp_filter=0 net.ipv4.conf.all.{accept_local=1,arp_ignore=1,arp_announce=2}
+	ip rule add pref 1000 lookup local
+	ip rule del pref 0
+	for switch in leaf{0..3} spine{0,1}; do add_switch "$switch"; done
+	for host in 0 1 2 3; do add_host "$host"; done
+}
+
+[ -e /run/netns/spine1 ] || build
+[ -z "${1-}" ] || for leaf in 0 1 2 3; do set_routes "$leaf" "$1"; done

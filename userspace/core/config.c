@@ -12,7 +12,8 @@
 #include "core/text.h"
 
 #define MAX_PATTERN_SECTIONS 4096
-#define SECTIONS "[daemon], [sources], [histograms], [library], [pattern NAME] and [filter]"
+#define SECTIONS \
+	"[daemon], [sources], [histograms], [library], [pattern NAME], [http], [probes] and [filter]"
 
 /* The lines that say something about one struct config or config_pattern. */
 struct places {
@@ -288,13 +289,29 @@ static int config_init(struct config *config, struct error *error)
 		.max_segment_bytes = CONFIG_DEFAULT_MAX_SEGMENT_BYTES,
 		.sample_instances = CONFIG_DEFAULT_SAMPLE_INSTANCES,
 		.sample_steps = CONFIG_DEFAULT_SAMPLE_STEPS,
+		.http_address = strdup("127.0.0.1"),
+		.http_port = CONFIG_DEFAULT_HTTP_PORT,
+		.http_token_file = strdup(CONFIG_DEFAULT_TOKEN_FILE),
+		.probe_key_file = strdup("/etc/vernier/probe.key"),
+		.probe_rate = 100,
+		.trace_rate = 20,
 		.ops = CONFIG_ALL_OPS,
 		.max_size_bytes = UINT64_MAX,
 	};
-	if (config->host && config->cluster && config->socket && config->spool)
+	if (config->host && config->cluster && config->socket && config->spool &&
+	    config->http_address && config->http_token_file && config->probe_key_file)
 		return 0;
 	config_free(config);
 	return error_no_memory(error);
+}
+
+/* The line that sets a member of struct config, or 0. */
+static unsigned int line_of(const struct reading *reading, size_t offset)
+{
+	config_for_each_key(key)
+		if (key->offset == offset && reading->config_places.keys[key - config_keys])
+			return reading->config_places.keys[key - config_keys];
+	return 0;
 }
 
 int config_read_file(struct config *config, FILE *file, const char *name, struct error *error)
@@ -305,6 +322,11 @@ int config_read_file(struct config *config, FILE *file, const char *name, struct
 
 	if (!status)
 		status = ini_file_read(file, name, &ops, &reading, error);
+	if (!status && config->probes && !config->http)
+		status = error_set(error, -EINVAL,
+				   "%s:%u: [probes] needs \"enabled = on\" in [http], where it is "
+				   "told whom to probe",
+				   name, line_of(&reading, offsetof(struct config, probes)));
 	for (size_t i = 0; !status && i < reading.pattern_places.count; i++)
 		pattern_inherit(&config->pattern_sections.items[i],
 				&reading.pattern_places.items[i], config);
@@ -336,6 +358,9 @@ void config_free(struct config *config)
 	free(config->cluster);
 	free(config->socket);
 	free(config->spool);
+	free(config->http_address);
+	free(config->http_token_file);
+	free(config->probe_key_file);
 	config_patterns_free(&config->devices);
 	config_patterns_free(&config->exclude_devices);
 	config_patterns_free(&config->jobs);

@@ -15,6 +15,8 @@
 #define CONFIG_DEFAULT_PATH "/etc/vernier/vernier.conf"
 #define CONFIG_DEFAULT_SOCKET "/run/vernier/control"
 #define CONFIG_DEFAULT_SPOOL "/var/spool/vernier"
+#define CONFIG_DEFAULT_TOKEN_FILE "/etc/vernier/token"
+#define CONFIG_DEFAULT_HTTP_PORT 9747
 
 #define CONFIG_DEFAULT_MAX_SERIES 65536
 #define CONFIG_DEFAULT_MAX_SEGMENT_BYTES (64 << 20)
@@ -85,6 +87,20 @@ struct config {
 	uint64_t sample_instances; /* of each pattern, kept in order [4] */
 	uint64_t sample_steps; /* in each of those [256] */
 	VECTOR(struct config_pattern) pattern_sections;
+
+	/* [http] */
+	bool http; /* enabled [off] */
+	char *http_address; /* [127.0.0.1] */
+	uint64_t http_port; /* 0 for any that is free */
+	char *http_token_file;
+
+	/* [probes] */
+	bool probes; /* enabled [off] */
+	char *probe_key_file; /* [/etc/vernier/probe.key] */
+	uint64_t probe_rate; /* a second [100] */
+	uint64_t trace_rate; /* datagrams a second; 0 for no tracing [20] */
+	uint64_t probe_service_level; /* [0] */
+	uint64_t probe_traffic_class; /* [0] */
 
 	/* [filter] */
 	unsigned int ops; /* 1 << Vernier__Op for each that is kept [all] */

@@ -103,6 +103,18 @@ const struct config_key config_keys[] = {
 	PATTERN_KEY("sample_instances", sample_instances, quantity, RANGE(number, "0", "1024")),
 	PATTERN_KEY("sample_steps", sample_steps, quantity, RANGE(number, "1", "65536")),
 
+	KEY("http", "enabled", http, flag, .words = flag_words),
+	KEY("http", "address", http_address, address, .highest = "45"),
+	KEY("http", "port", http_port, quantity, RANGE(number, "0", "65535")),
+	KEY("http", "token_file", http_token_file, path, .highest = "3072"),
+
+	KEY("probes", "enabled", probes, flag, .words = flag_words),
+	KEY("probes", "key_file", probe_key_file, path, .highest = "3072"),
+	KEY("probes", "rate", probe_rate, quantity, RANGE(number, "1", "1000")),
+	KEY("probes", "trace_rate", trace_rate, quantity, RANGE(number, "0", "1000")),
+	KEY("probes", "service_level", probe_service_level, quantity, RANGE(number, "0", "15")),
+	KEY("probes", "traffic_class", probe_traffic_class, quantity, RANGE(number, "0", "255")),
+
 	KEY("filter", "ops", ops, set, .list = true, .words = op_words),
 	KEY("filter", "min_size", min_size_bytes, quantity, .quantity = text_parse_size),
 	KEY("filter", "max_size", max_size_bytes, limit, .quantity = text_parse_size),

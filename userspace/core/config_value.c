@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "core/config_value.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
@@ -104,6 +105,18 @@ int config_parse_path(const struct config_key *key, char *value, void *member, s
 	if (strchr(value, '$'))
 		return error_set(error, -EINVAL,
 				 "variables are not expanded in \"%.64s\"; write the path out",
+				 value);
+	return config_parse_text(key, value, member, error);
+}
+
+int config_parse_address(const struct config_key *key, char *value, void *member,
+			 struct error *error)
+{
+	struct in6_addr address;
+
+	if (inet_pton(AF_INET, value, &address) != 1 && inet_pton(AF_INET6, value, &address) != 1)
+		return error_set(error, -EINVAL,
+				 "\"%.64s\" is not an IP address; give its numbers, with no port",
 				 value);
 	return config_parse_text(key, value, member, error);
 }

@@ -31,6 +31,7 @@ struct config_key {
 
 /* Each kind, by the type of its member. */
 config_parser config_parse_text, config_parse_host, config_parse_path; /* char * */
+config_parser config_parse_address; /* char *: IPv4 or IPv6, as numbers */
 config_parser config_parse_flag; /* bool, from words */
 config_parser config_parse_switch; /* enum config_switch, from words */
 config_parser config_parse_set; /* unsigned int, the union of words */

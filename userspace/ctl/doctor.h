@@ -74,6 +74,10 @@ void check_spool(struct doctor *doctor);
 /* doctor_segments.c */
 void check_segments(struct doctor *doctor);
 
+/* doctor_service.c: silent where they are off. */
+void check_http(struct doctor *doctor);
+void check_probes(struct doctor *doctor);
+
 /* doctor_module.c */
 void check_module(struct doctor *doctor);
 

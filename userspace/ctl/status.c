@@ -63,6 +63,29 @@ static struct value drop_value(struct json_object *source, const char *path)
 			    status_value(source, path, VALUE_COUNT));
 }
 
+static void print_service(struct printer *printer, struct json_object *status)
+{
+	static const char *const counts[] = { "paths", "sent", "lost", "answered", "rejected" };
+	struct json_object *probes = status_member(status, "probes");
+	char text[VALUE_TEXT_SIZE];
+	size_t used = 0;
+
+	if (!status_member(status, "http.address"))
+		return;
+	snprintf(text, sizeof(text), "served on %s port %s", status_text(status, "http.address"),
+		 status_text(status, "http.port"));
+	print_field(printer, NULL, "Evidence", value_text(text));
+	snprintf(text, sizeof(text), "%s", status_text(probes, "state"));
+	for (size_t i = 0; status_number(probes, "lanes") && i < ARRAY_SIZE(counts); i++)
+		used += (size_t)snprintf(text + used, sizeof(text) - used, "%s%s %s", i ? ", " : "",
+					 value_string(status_value(probes, counts[i], VALUE_COUNT)),
+					 counts[i]);
+	print_field(printer, NULL, "Probes", value_text(text));
+	if (*status_text(probes, "reason"))
+		print_line(printer, STYLE_WARNING, "Not every port can probe: %s.",
+			   status_text(probes, "reason"));
+}
+
 static void print_daemon(struct printer *printer, struct json_object *status)
 {
 	struct value unobserved = status_value(status, "unobserved_queue_pairs", VALUE_COUNT);
@@ -76,6 +99,7 @@ static void print_daemon(struct printer *printer, struct json_object *status)
 	print_field(printer, NULL, "Jobs", status_value(status, "jobs", VALUE_COUNT));
 	print_field(printer, NULL, "Queue pairs", status_value(status, "queue_pairs", VALUE_COUNT));
 	print_field(printer, NULL, "Spool", value_text(status_text(status, "spool.path")));
+	print_service(printer, status);
 	if (*status_text(status, "spool.error") || status_number(status, "spool.failed_writes"))
 		print_line(printer, STYLE_BAD,
 			   "Spool trouble: failed writes %s, dumps waiting %s. %s",

@@ -14,6 +14,7 @@
 #include "daemon/library.h"
 #include "daemon/log.h"
 #include "daemon/ports.h"
+#include "daemon/service.h"
 #include "daemon/writer.h"
 
 #define SAMPLE_WAIT_MS 5000
@@ -98,6 +99,8 @@ static uint64_t daemon_take_samples(struct daemon *daemon)
 			daemon->adapters_problem = sample->problem;
 		started_ns = sample->started_ns;
 		monitor_take_sample(&daemon->monitor, sample);
+		if (daemon->service && daemon->monitor.ports_sampled_ns == started_ns)
+			service_take_ports(daemon->service, &daemon->monitor);
 	}
 	return started_ns;
 }
@@ -191,7 +194,14 @@ int daemon_open(struct daemon *daemon, const char *config_path, struct error *er
 	if (status)
 		return status;
 	monitor_init(&daemon->monitor, daemon->config, "", daemon->writer);
-	status = daemon_open_sources(daemon, error) ?: daemon_open_library(daemon, error);
+	/* A request for evidence may come at once, and has the jobs read under the lock. */
+	pthread_mutex_lock(&daemon->lock);
+	status = daemon_open_sources(daemon, error);
+	if (!status)
+		status = service_open(&daemon->monitor, &daemon_control_ops, daemon,
+				      &daemon->service, error);
+	status = status ?: daemon_open_library(daemon, error);
+	pthread_mutex_unlock(&daemon->lock);
 	return status ?: control_start(daemon->control, &daemon_control_ops, daemon, error);
 }
 
@@ -203,6 +213,9 @@ static int config_check_reloadable(const struct config *old, const struct config
 	if (old->library != new->library)
 		return error_set(error, -EINVAL,
 				 "\"library\" in [sources] changes only with a restart");
+	if (service_changed_section(old, new))
+		return error_set(error, -EINVAL, "[%s] changes only with a restart",
+				 service_changed_section(old, new));
 	if (strcmp(old->host, new->host) != 0)
 		key = "host";
 	else if (strcmp(old->socket, new->socket) != 0)
@@ -339,8 +352,15 @@ void daemon_run(struct daemon *daemon)
 
 int daemon_close(struct daemon *daemon, struct error *error)
 {
+	struct service *service = daemon->service;
 	size_t lost = 0;
 
+	if (service) {
+		pthread_mutex_lock(&daemon->lock);
+		daemon->service = NULL;
+		pthread_mutex_unlock(&daemon->lock);
+		service_stop(service);
+	}
 	/* The socket stays to the last, so that no new daemon starts on checkpoints still in use. */
 	if (daemon->writer) {
 		pthread_mutex_lock(&daemon->lock);
@@ -362,6 +382,8 @@ int daemon_close(struct daemon *daemon, struct error *error)
 		control_close(daemon->control);
 	if (daemon->library)
 		library_close(daemon->library);
+	if (service)
+		service_close(service);
 	if (daemon->sources_config != daemon->config)
 		config_unload(daemon->sources_config);
 	config_unload(daemon->config);

@@ -13,6 +13,7 @@ struct daemon {
 	uint64_t started_ns;
 	struct control *control;
 	struct writer *writer;
+	struct service *service; /* NULL with [http] off */
 	struct library *library; /* or NULL, for this reason: */
 	struct source_absence library_absence;
 	int signal_fd;

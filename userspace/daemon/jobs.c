@@ -2,6 +2,7 @@
 #include "daemon/jobs.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "core/text.h"
 #include "daemon/fold.h"
@@ -112,6 +113,17 @@ static bool monitor_started_after(const struct monitor *monitor, uint64_t boot_n
 	return boot_ns && boot_ns < monitor->started_boot_ns;
 }
 
+/* The daemon's own probes are no job's traffic: their queue pairs are tracked, and never written. */
+static struct job *jobs_for_probes(struct monitor *monitor, uint64_t time_ns, uint32_t *process)
+{
+	struct job *job = jobs_for_kernel(monitor, "vernierd", time_ns);
+
+	if (job)
+		job->wanted = false;
+	*process = 0;
+	return job;
+}
+
 struct job *jobs_assign(struct monitor *monitor, const struct vernier_event *event,
 			uint32_t *process)
 {
@@ -129,6 +141,8 @@ struct job *jobs_assign(struct monitor *monitor, const struct vernier_event *eve
 		kernel_identity(&identity, event->owner_name);
 	else
 		identity_resolve(monitor->root, event, &identity);
+	if (monitor->config->probes && !kernel && identity.pid == (uint32_t)getpid())
+		return jobs_for_probes(monitor, event->time_ns, process);
 	job = jobs_get(monitor, &identity, event->time_ns);
 	if (!job)
 		return NULL;

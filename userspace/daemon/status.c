@@ -7,6 +7,7 @@
 #include "daemon/library.h"
 #include "daemon/ports.h"
 #include "daemon/queue_pairs.h"
+#include "daemon/service.h"
 #include "daemon/writer.h"
 
 /* These pass over a NULL @object, so that running out of memory only shortens the answer. */
@@ -145,6 +146,7 @@ struct json_object *daemon_status(struct daemon *daemon)
 	queue_pairs_describe(monitor, status);
 	put(status, "spool", writer_status(daemon->writer));
 	sources_describe(daemon, put(status, "sources", json_object_new_array()));
+	service_describe(daemon->service, status);
 	ports = put(status, "ports", json_object_new_array());
 	ports_describe(monitor, ports);
 	if (ports)

@@ -27,6 +27,8 @@ struct pending {
 struct writer {
 	char *spool;
 	pthread_t thread;
+	void (*tap)(void *context, const struct dump *dump);
+	void *tap_context;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -189,10 +191,19 @@ void writer_note_loss(struct writer *writer, const char *job, const struct error
 	pthread_mutex_unlock(&writer->lock);
 }
 
+void writer_set_tap(struct writer *writer, void (*tap)(void *context, const struct dump *dump),
+		    void *context)
+{
+	writer->tap = tap;
+	writer->tap_context = context;
+}
+
 static bool writer_queue(struct writer *writer, struct pending pending)
 {
 	bool kept;
 
+	if (writer->tap)
+		writer->tap(writer->tap_context, pending.dump);
 	pending.uid = dump_header(pending.dump, 0)->job->uid;
 	pthread_mutex_lock(&writer->lock);
 	for (size_t i = writer->pending.count; i-- > 0;) {

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+/* Checks of what the daemon offers to other nodes: its evidence, and answers to their probes. */
+#include <errno.h>
+#include <string.h>
+
+#include "core/secret.h"
+#include "ctl/doctor.h"
+
+#define MEND_SECRET "copy the cluster's file there, readable by root alone"
+
+/* A running daemon has read it already, and a user cannot. */
+static void check_secret(struct doctor *doctor, const char *path, const char *what)
+{
+	struct secret secret;
+	struct error error;
+	int status = secret_read(&secret, path, what, &error);
+
+	explicit_bzero(&secret, sizeof(secret));
+	if (status && status != -EACCES)
+		doctor_problem(doctor, 0, MEND_SECRET, "%s", error.text);
+}
+
+void check_http(struct doctor *doctor)
+{
+	const char *address = status_text(doctor->status, "http.address");
+
+	if (doctor->config.http)
+		check_secret(doctor, doctor->config.http_token_file, "token");
+	if (!*address)
+		return;
+	if (status_number(doctor->status, "http.unauthorized"))
+		doctor_note(doctor, "give \"diagnose --watch\" this node's token",
+			    "requests without the right token: %s",
+			    status_text(doctor->status, "http.unauthorized"));
+	if (!strncmp(address, "127.", 4) || !strcmp(address, "::1"))
+		doctor_note(doctor, "set \"address\" in [http] to that of a management network",
+			    "evidence is served on %s, which no other node can reach", address);
+	else
+		doctor_ok(doctor, "evidence is served on %s port %s", address,
+			  status_text(doctor->status, "http.port"));
+}
+
+void check_probes(struct doctor *doctor)
+{
+	struct json_object *probes = status_member(doctor->status, "probes");
+	const char *reason = status_text(probes, "reason");
+
+	if (doctor->config.probes)
+		check_secret(doctor, doctor->config.probe_key_file, "key");
+	if (!status_member(probes, "lanes"))
+		return;
+	if (*reason || !status_number(probes, "lanes"))
+		doctor_problem(doctor, 0,
+			       "bring the port up, install its libibverbs provider, or leave it "
+			       "out with \"exclude_devices\"",
+			       "not every port can probe: %s", *reason ? reason : "none is open yet");
+	else if (status_number(probes, "rejected"))
+		doctor_problem(doctor, 0, "give every node the same \"key_file\"",
+			       "probes that were not signed with this node's key: %s",
+			       status_text(probes, "rejected"));
+	else if (!status_number(probes, "paths"))
+		doctor_note(doctor, "run \"vernierctl diagnose --watch\" on one node",
+			    "probes are ready, and nobody has said whom to probe");
+	else if (status_number(probes, "flows") && !status_number(probes, "traced_flows"))
+		doctor_note(doctor, "let the switches send ICMP \"time exceeded\"",
+			    "no flow could be traced, so each counts for all its shortest paths");
+	else
+		doctor_ok(doctor, "probing %s paths", status_text(probes, "paths"));
+}
