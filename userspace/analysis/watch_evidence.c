@@ -225,7 +225,7 @@ static struct far_end far_end_find(const struct joining *joining,
 		const Vernier__JobPath *back = far->report->job_paths[i];
 		bool same_flow = back->udp_source_port == path->udp_source_port;
 
-		if (back->size_class || (!same_flow && !path->failed) ||
+		if (back->size_class || (!same_flow && !path->failed_ns) ||
 		    far->ports[back->port] != observation->destination ||
 		    strcmp(back->job, path->job) != 0 ||
 		    job_path_destination(joining->watch, far, back) != observation->source)
@@ -252,20 +252,29 @@ static int join_queue_pairs(struct joining *joining, const struct watch_node *no
 			    const Vernier__JobPath *path, struct observation observation)
 {
 	const struct far_end far = far_end_find(joining, &observation, path);
+	const enum observation_kind kind = failure_kind(path, &far);
+	const struct {
+		uint32_t count;
+		enum observation_kind kind;
+	} failures[] = {
+		{ path->failed, kind },
+		{ path->never_delivered, OBSERVED_NEVER_DELIVERED },
+		{ path->causeless, kind == OBSERVED_PEER_GONE ? kind : OBSERVED_PEER_UNKNOWN },
+	};
 	bool recent = path->failed_ns + WATCH_WINDOW_NS > node->report->time_ns;
 	int status = 0;
 
-	if (recent && path->never_delivered) {
-		observation.kind = OBSERVED_NEVER_DELIVERED;
-		observation.sent = observation.failed = path->never_delivered;
-		status = observation_add(joining, &observation, path->hops, far.hops);
-	}
 	/* One that lives may be idle, or retry for ever: it tells who uses a path, and clears none. */
-	observation.sent = observation.failed = recent ? path->failed : 0;
-	observation.kind = observation.failed ? failure_kind(path, &far) : OBSERVED_QUEUE_PAIRS;
-	if (status || (!observation.failed && !path->live))
-		return status;
-	return observation_add(joining, &observation, path->hops, far.hops);
+	observation.kind = OBSERVED_USE;
+	if (path->live || path->failed_ns)
+		status = observation_add(joining, &observation, path->hops, far.hops);
+	for (size_t i = 0; i < ARRAY_SIZE(failures) && recent && !status; i++) {
+		observation.kind = failures[i].kind;
+		observation.sent = observation.failed = failures[i].count;
+		if (failures[i].count)
+			status = observation_add(joining, &observation, path->hops, far.hops);
+	}
+	return status;
 }
 
 static int join_job_path(struct joining *joining, const struct watch_node *node, size_t index)

@@ -275,7 +275,8 @@ static int verdict_status(const struct verdict *verdict, struct error *error)
 {
 	if (!verdict->answering)
 		return error_set(error, -EHOSTUNREACH, "no daemon answers");
-	return verdict->diagnosis.active_count || verdict->silent ? COMMAND_FOUND : COMMAND_FINE;
+	return diagnosis_found_something(&verdict->diagnosis) || verdict->silent ? COMMAND_FOUND :
+ COMMAND_FINE;
 }
 
 static int watcher_round(struct watcher *watcher, uint64_t begun_ns, bool last,

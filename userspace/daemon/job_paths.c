@@ -121,17 +121,19 @@ static void gather_queue_pair(struct gathering *gathering, const Vernier__QueueP
 /* Any other status or event is the program's or the adapter's doing, not the path's. */
 static void gather_fault(struct gathering *gathering, const Vernier__Fault *fault)
 {
-	bool unexplained = !fault->status && !fault->event_known;
+	bool causeless = !fault->status && !fault->event_known;
 	struct job_path *path;
 
 	if (fault->kind != VERNIER__FAULT_KIND__FAULT_KIND_QUEUE_PAIR ||
 	    !is_recent(gathering, fault->time_ns) ||
-	    (fault->status != STATUS_RETRY_EXCEEDED && !unexplained))
+	    (fault->status != STATUS_RETRY_EXCEEDED && !causeless))
 		return;
 	path = flow_get(gathering, fault->port, fault->peer, fault->udp_source_port, fault->gid);
 	if (!path)
 		return;
-	if (fault->delivery == VERNIER__DELIVERY__DELIVERY_NEVER)
+	if (causeless)
+		path->row.causeless++;
+	else if (fault->delivery == VERNIER__DELIVERY__DELIVERY_NEVER)
 		path->row.never_delivered++;
 	else
 		path->row.failed++;

@@ -138,7 +138,7 @@ static ProtobufCBinaryData job_path_trace(struct service *service, const struct 
 	struct trace trace;
 
 	if (!service->tracer || !path->row.udp_source_port || !path->row.gid.len ||
-	    (!path->row.live && !path->row.failed) || path->row.by_user ||
+	    (!path->row.live && !path->row.failed_ns) || path->row.by_user ||
 	    !memcmp(path->source, path->row.gid.data, GID_SIZE))
 		return (ProtobufCBinaryData){ 0 };
 	memcpy(wish.flow.source, path->source, GID_SIZE);
