@@ -7,6 +7,7 @@
 #include "analysis/evidence_dump.h"
 #include "analysis/evidence_file.h"
 #include "ctl/command.h"
+#include "ctl/diagnose_watch.h"
 #include "ctl/fabric_options.h"
 #include "ctl/reading.h"
 #include "fabric/check.h"
@@ -152,6 +153,17 @@ static int diagnose_once(const struct arguments *arguments, const struct fabric 
 	return status;
 }
 
+static int refuse_other_evidence(const struct arguments *arguments, struct error *error)
+{
+	static const struct command_option *const others[] = { &option_evidence, &option_job,
+							       JOB_OPTIONS };
+
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (arguments_value(arguments, others[i]))
+			return error_set(error, -EINVAL, "--watch takes no --%s", others[i]->name);
+	return arguments->operand_count ? error_set(error, -EINVAL, "--watch takes no dump") : 0;
+}
+
 static int diagnose_run(const struct arguments *arguments, struct printer *printer,
 			struct error *error)
 {
@@ -164,7 +176,12 @@ static int diagnose_run(const struct arguments *arguments, struct printer *print
 			  parse_background(arguments_value(arguments, &option_background),
 					   &options.background, error);
 	status = status ?: parse_silence(arguments, &fabric, &arena, &options, error);
-	status = status ?: diagnose_once(arguments, &fabric, &options, printer, error);
+	status = status ?: diagnose_watch_check(arguments, error);
+	if (!status && arguments_value(arguments, &option_watch))
+		status = refuse_other_evidence(arguments, error) ?:
+				 diagnose_watch(arguments, &fabric, &options, printer, error);
+	else if (!status)
+		status = diagnose_once(arguments, &fabric, &options, printer, error);
 	arena_free(&arena);
 	fabric_free(&fabric);
 	return status;
@@ -181,8 +198,9 @@ const struct command command_diagnose = {
 		"It exits with 1 for a suspect, or for failures that have none.\n",
 	.example =
 		"vernierctl diagnose --snapshot /var/lib/fabric --spool /shared/vernier --since 2h\n"
-		"vernierctl diagnose --topology fabric.txt --routes lfts --evidence pings.csv",
+		"vernierctl diagnose --topology fabric.txt --routes lfts --evidence pings.csv\n"
+		"vernierctl diagnose --topology cables.csv --watch --nodes 'node[001-512]'",
 	.options = { FABRIC_OPTIONS, &option_evidence, &option_job, JOB_OPTIONS, &option_silence,
-		     &option_background, &option_unobserved, &option_top, &option_json },
+		     &option_background, &option_unobserved, WATCH_OPTIONS, &option_top, &option_json },
 	.run = diagnose_run,
 };
