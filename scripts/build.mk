@@ -62,7 +62,7 @@ $(eval $(call flavour,obj,$$(CC),))
 
 all: $(PROGRAMS) ## Build the programs in build/bin and the libraries in build/lib
 
-build/bin/vernierd: build/obj/userspace/daemon/main.o $(call archives,obj,daemon segment identity core)
+build/bin/vernierd: build/obj/userspace/daemon/main.o $(call archives,obj,daemon analysis segment identity core)
 	$(call link,$(CC))
 
 build/bin/vernierctl: build/obj/userspace/ctl/main.o $(call archives,obj,ctl analysis fabric segment identity core)

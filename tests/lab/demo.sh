@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Inside the guest: watch two jobs on four hosts, then cut a link under a third.
+# Inside the guest: watch two jobs on four hosts, then cut a link under a third and name the cable.
 # shellcheck source=tests/tap.sh
 . tests/tap.sh >/dev/null
 export LC_ALL=C.UTF-8
@@ -27,11 +27,14 @@ spool_has() {
 say "Linux $(uname -r) in QEMU: four soft-RoCE hosts, four leaves, two spines"
 # shellcheck source=tests/selftests/lib.sh
 . tests/selftests/lib.sh
+# shellcheck source=tests/lab/watch_lib.sh
+. tests/lab/watch_lib.sh
 
 say "Loading vernier.ko, and starting a daemon for each host"
 module_load || fail "the module does not load"
 for host in 0 1 2 3; do
-	daemon_start $host "checkpoint_interval = 2s" || fail "the daemon of host$host does not start"
+	prober_start $host "[daemon]" "checkpoint_interval = 2s" ||
+		fail "the daemon of host$host does not start"
 done
 VERNIER_SOCKET=$LAB/host0.socket show vernierctl status
 
@@ -51,13 +54,28 @@ for job in 4711 4712; do
 	show vernierctl show "$LAB/$job.vernier"
 done
 
-say "Cutting the cable between leaf0 and host0 while job 4713 writes to host0 from host1"
-traffic_endless 4713 0 1
-wait_until 30 spool_has '.messages > 100' job show 4713 || fail "job 4713 sends nothing"
-ip -n leaf0 link set edge down
+install -m 644 "$LAB"/471[12].vernier /run/out/
+say "The merged dumps are in build/lab/$(uname -r | cut -d . -f 1,2), for \"build/bin/vernierctl show\""
+
+say "Job 4713 writes from host1 to host0, while the daemons probe each other and trace their flows"
+traffic_endless 4713 0 1 || fail "job 4713 sends nothing"
+show vernierctl "${WATCH[@]}" --rounds 8
+
+# ECMP hashes anew at each boot, so see which of leaf1's links the job took.
+sent_bytes() {
+	ip netns exec leaf1 cat /sys/class/net/up{0,1}/statistics/tx_bytes | xargs
+}
+read -r before0 before1 < <(sent_bytes)
+sleep 1
+read -r after0 after1 < <(sent_bytes)
+spine=$((after1 - before1 > after0 - before0))
+
+say "Cutting the cable between leaf1 and spine$spine"
+cable_impair 1 $spine loss 100%
 wait "$traffic_pid"
 wait_until 30 spool_has 'any(.faults[]; .kind == "queue-pair")' fault list || fail "no fault was found"
 show vernierctl fault list --spool "$SPOOL"
 
-install -m 644 "$LAB"/471[12].vernier /run/out/
-say "The merged dumps are in build/lab/$(uname -r | cut -d . -f 1,2), for \"build/bin/vernierctl show\""
+printf '\n$ vernierctl %s\n' "${WATCH[*]//$LAB\//} --rounds 4"
+vernierctl "${WATCH[@]}" --rounds 4 | tee "$LAB/diagnosis"
+grep -q "spine$spine.*leaf1" "$LAB/diagnosis" || fail "the cable was not named"

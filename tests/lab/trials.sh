@@ -30,6 +30,9 @@ for routing in ${routings:-ecmp static}; do
 			"$(printf '%s\n' "${times[@]}" | sort -n | xargs)"
 		((20 * named >= 19 * count)) || status=1
 	done
+	grep -q . "$JOB_CGROUPS"/job_401/step_0/user/task_0/cgroup.procs &&
+		grep -q . "$JOB_CGROUPS"/job_402/step_0/user/task_0/cgroup.procs ||
+		{ echo "== $routing: the traffic did not last"; status=1; }
 	job_end 401
 	job_end 402
 done

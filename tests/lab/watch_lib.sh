@@ -9,23 +9,22 @@ declare -A FAULT_NETEM=([dead]="loss 100%" [lossy]="loss 1%" [slow]="delay 10ms"
 declare -A FAULT_SECONDS=([dead]=5 [lossy]=20 [slow]=20)
 
 # A report as one line: its time in microseconds, the traced paths, and "KIND:LINK+LINK" for each
-# suspect, with a link as the names of its ends.
+# suspect, with a link as the names of its ends, and "?" after one with a confidence below 0.75.
 # shellcheck disable=SC2016
 WATCH_SUMMARY='[(.watch.time_ns / 1000 | floor), .watch.traced_paths,
-	(.suspects[] | .kind + ":" + ([.links[] | [.a.name, .b.name] | sort | join("-")] | join("+")))]
-	| map(tostring) | join(" ")'
+	(.suspects[] | .kind + ":" + ([.links[] | [.a.name, .b.name] | sort | join("-")] | join("+")) +
+	if .confidence < 0.75 then "?" else "" end)] | map(tostring) | join(" ")'
 
 (umask 077; head -c 32 /dev/urandom | base64 | tee "$LAB/token" | rev >"$LAB/key")
 
-# prober_start HOST [LINE...]: a daemon that probes, and sees of soft-RoCE only what it would see of
-# a real adapter. The lines go on from [probes].
+# prober_start HOST [LINE...]: a daemon that probes. The lines go on from [probes].
 prober_start() {
-	daemon_start "$1" "[sources]" "soft_roce = off" "processes = off" "library = off" \
-		"[http]" "enabled = on" "port = 974$1" "token_file = $LAB/token" \
+	daemon_start "$1" "[http]" "enabled = on" "port = 974$1" "token_file = $LAB/token" \
 		"[probes]" "enabled = on" "key_file = $LAB/key" "${@:2}"
 }
 
-# probers_start ecmp|static: static routes are given to the watcher, and not traced.
+# probers_start ecmp|static: daemons that see of soft-RoCE only what they would see of a real adapter.
+# Static routes are given to the watcher, and not traced.
 probers_start() {
 	local host
 	daemons_stop
@@ -33,15 +32,19 @@ probers_start() {
 	watch_routes=()
 	[ "$1" = ecmp ] || watch_routes=(--routes tests/lab/static-routes.csv)
 	for host in 0 1 2 3; do
-		prober_start $host "trace_rate = $([ "$1" = ecmp ] && echo 20 || echo 0)" || return
+		prober_start $host "trace_rate = $([ "$1" = ecmp ] && echo 20 || echo 0)" \
+			"[sources]" "soft_roce = off" "processes = off" "library = off" || return
 	done
 }
 
 # background_start JOB SERVER CLIENT: messages back and forth until the job is ended. At 7 retries
 # they stall on a dead link, and go on when it is mended.
 background_start() {
-	(TRAFFIC_WRAPPER="nice -n 19" traffic "$1" "$2" "$3" ibv_rc_pingpong -e -s 1024 -n 1000000000 &) \
-		>/dev/null 2>&1
+	local port=$((18000 + $1))
+	local command=(nice -n 19 ibv_rc_pingpong -g 1 -p "$port" -e -s 1024 -n 1000000000)
+	(in_job "$1" "${command[@]}" -d "rxe$2" &) >"$LAB/$1.server" 2>&1
+	wait_listening $port
+	(in_job "$1" "${command[@]}" -d "rxe$3" 127.0.0.1 &) >"$LAB/$1.client" 2>&1
 }
 
 # cable_impair LEAF SPINE [NETEM OPTION...]: both directions, or with no option mend it.

@@ -164,6 +164,18 @@ TEST(a_slow_host_is_not_a_slow_link)
 	EXPECT_EQ(80 * NS_PER_MS, probe_path_latency(path(0)).reply_ns);
 }
 
+TEST(a_new_delay_moves_the_least_time_with_the_median)
+{
+	struct probe_path timed = { 0 };
+
+	for (; timed.samples < 60; timed.samples++) {
+		struct probe_latency latency = probe_path_latency(&timed);
+
+		EXPECT_EQ(latency.median_ns, latency.fastest_ns);
+		timed.network_ns[timed.samples % PROBE_SAMPLES] = timed.samples < 20 ? 1000 : 9000;
+	}
+}
+
 TEST(a_prober_that_was_stopped_counts_no_loss_and_sends_no_burst)
 {
 	uint64_t sent;

@@ -14,6 +14,8 @@
 #define MAX_NODES 65536
 /* Learn the lanes, hand out the targets, and wait until each daemon can vouch for a sample. */
 #define FIRST_REPORT_ROUND 4
+/* A suspect is printed again once it is this sure. */
+#define SURE 0.75
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
 const struct command_option option_watch = {
@@ -173,7 +175,7 @@ static uint64_t verdict_hash(const struct verdict *verdict, const struct watcher
 	vector_for_each(suspect, &verdict->diagnosis.suspects) {
 		uint64_t part = map_mix(map_mix(suspect->kind, suspect->node), suspect->jobs.count);
 
-		hash += map_hash_bytes(part, suspect->links.items,
+		hash += map_hash_bytes(part + (suspect->confidence >= SURE), suspect->links.items,
 				       suspect->links.count * sizeof(link_id));
 	}
 	for (size_t i = 0; i < REMARK_KINDS; i++)

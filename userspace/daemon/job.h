@@ -83,6 +83,7 @@ struct job {
 	uint32_t uid;
 	uint32_t restart;
 	bool wanted; /* a job that the filters leave out is tracked, and never written */
+	bool of_probes; /* it holds the daemon's own queue pairs, and "status" leaves it out */
 
 	/* Its life, in CLOCK_MONOTONIC. */
 	struct job_anchor anchor;

@@ -118,8 +118,10 @@ static struct job *jobs_for_probes(struct monitor *monitor, uint64_t time_ns, ui
 {
 	struct job *job = jobs_for_kernel(monitor, "vernierd", time_ns);
 
-	if (job)
+	if (job) {
 		job->wanted = false;
+		job->of_probes = true;
+	}
 	*process = 0;
 	return job;
 }

@@ -214,11 +214,16 @@ struct probe_latency probe_path_latency(const struct probe_path *path)
 {
 	uint32_t count = (uint32_t)min_u64(path->samples, PROBE_SAMPLES);
 	struct probe_path sorted = *path;
+	uint64_t fastest_ns = UINT64_MAX;
 
 	if (!count)
 		return (struct probe_latency){ 0 };
+	/* Of the newer half, so that a new delay moves it with the median, and is no queue. */
+	for (uint32_t age = 0; age < (count + 1) / 2; age++)
+		fastest_ns = min_u64(fastest_ns,
+				     path->network_ns[(path->samples - 1 - age) % PROBE_SAMPLES]);
 	qsort(sorted.network_ns, count, sizeof(uint32_t), time_compare);
 	qsort(sorted.held_ns, count, sizeof(uint32_t), time_compare);
-	return (struct probe_latency){ count, sorted.network_ns[count / 2], sorted.network_ns[0],
+	return (struct probe_latency){ count, sorted.network_ns[count / 2], fastest_ns,
 				       sorted.held_ns[count / 2] };
 }

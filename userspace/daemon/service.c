@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <pthread.h>
 
+#include "analysis/symptoms.h"
 #include "core/builder.h"
 #include "core/message.h"
 #include "daemon/http.h"
@@ -34,27 +35,12 @@ struct service {
 	VECTOR(struct served_port) ports;
 };
 
-static const char *const error_counters[] = {
-	"symbol_error",	   "link_error_recovery", "link_downed", "local_link_integrity_errors",
-	"port_rcv_errors", "*icrc*",		  NULL,
-};
-
-/* Not the times that were spent paused, which some drivers count beside the frames. */
-static const char *const congestion_counters[] = {
-	"port_xmit_wait", "*rx*pause", "*rx*pause_frames", "*rx*pause_ctrl*", "*ecn_marked*", NULL,
-};
-
-static uint64_t port_sum(const struct port *port, const char *const *patterns)
+static uint64_t port_sum(const struct port *port, enum symptom symptom)
 {
 	uint64_t sum = 0;
 
-	vector_for_each(counter, &port->facts.counters) {
-		const char *const *pattern = patterns;
-
-		while (*pattern && fnmatch(*pattern, counter->name, 0))
-			pattern++;
-		sum += *pattern ? counter->total : 0;
-	}
+	vector_for_each(counter, &port->facts.counters)
+		sum += counter_symptom(counter->name) == symptom ? counter->total : 0;
 	return sum;
 }
 
@@ -67,8 +53,8 @@ static struct served_port port_serve(const struct port *port)
 	served.row.guid = port->facts.guid;
 	served.row.lid = port->facts.lid;
 	served.row.active = port->active;
-	served.row.errors = port_sum(port, error_counters);
-	served.row.congestion = port_sum(port, congestion_counters);
+	served.row.errors = port_sum(port, SYMPTOM_ERRORS);
+	served.row.congestion = port_sum(port, SYMPTOM_CONGESTION);
 	vector_for_each(gid, &port->facts.gids)
 		if (served.row.n_gids < MAX_GIDS)
 			served.gids[served.row.n_gids++] = *gid;

@@ -121,12 +121,23 @@ static void queue_pairs_describe(const struct monitor *monitor, struct json_obje
 	size_t live = 0, unobserved = 0;
 
 	map_for_each(const struct queue_pair_entry, entry, &monitor->queue_pairs) {
+		if (entry->newest->job->of_probes)
+			continue;
 		live += !entry->newest->destroyed_ns;
 		unobserved += !entry->newest->destroyed_ns && !entry->newest->counting;
 	}
 	put_count(status, "queue_pairs", live);
 	put_count(status, "unobserved_queue_pairs", unobserved);
 	put_count(status, "refused_queue_pairs", monitor->refused_queue_pairs);
+}
+
+static size_t jobs_count(const struct monitor *monitor)
+{
+	size_t count = 0;
+
+	vector_for_each(job, &monitor->jobs)
+		count += !(*job)->of_probes;
+	return count;
 }
 
 struct json_object *daemon_status(struct daemon *daemon)
@@ -142,7 +153,7 @@ struct json_object *daemon_status(struct daemon *daemon)
 	put_count(status, "pid", (uint64_t)getpid());
 	put_count(status, "uptime_ns", monitor->now_ns - daemon->started_ns);
 	put_text(status, "config", path);
-	put_count(status, "jobs", monitor->jobs.count);
+	put_count(status, "jobs", jobs_count(monitor));
 	queue_pairs_describe(monitor, status);
 	put(status, "spool", writer_status(daemon->writer));
 	sources_describe(daemon, put(status, "sources", json_object_new_array()));
