@@ -82,11 +82,11 @@ watcher_read() {
 		-t "$((left_us / 1000000)).$(printf %06d $((left_us % 1000000)))" report_us _ suspects
 }
 
-# watcher_stays_quiet SECONDS: fails at the first report that suspects a link.
+# watcher_stays_quiet SECONDS: fails at the first report that has a suspect.
 watcher_stays_quiet() {
 	local deadline_us=$((${EPOCHREALTIME/./} + $1 * 1000000))
 	while watcher_read $deadline_us; do
-		[[ $suspects != *-link:* ]] || return 1
+		[ -z "$suspects" ] || return 1
 	done
 }
 

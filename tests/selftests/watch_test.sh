@@ -50,10 +50,11 @@ done
 kill -STOP "${daemon_pids[2]}"
 sleep 1.5
 kill -CONT "${daemon_pids[2]}"
-watcher_stays_quiet 3
+sleep 3
 watcher_stop
 check "a killed process, and a daemon that is stopped for a while, blame no link" reports_have \
-	'all(.suspects[]; .kind | endswith("-link") | not) and last.watch.probed_paths == 48'
-check "... though probes to that daemon went unanswered" json_has '.probes.lapses > 0' < <(ctl 2 status --json)
-tap_note "$(tail -n 9 "$LAB/reports")"
+	'all(.[].suspects[]; .kind | endswith("-link") | not) and last.watch.probed_paths == 48'
+check "... and that daemon owns up to its lapse" json_has '.probes.lapses > 0' < <(ctl 2 status --json)
+check "... and the job's failure is reported, with its peer's end" reports_have \
+	'any(last.findings[]; (.kind | startswith("peer-")) and (.message | contains("403")))'
 tap_done

@@ -158,7 +158,7 @@ TEST(a_slow_host_is_not_a_slow_link)
 	begin(100, 100, &key);
 	ends[0].busy_ns = 30 * NS_PER_MS;
 	ends[1].busy_ns = 80 * NS_PER_MS;
-	run(1000);
+	run(2000);
 	EXPECT_EQ(PROBE_SAMPLES, probe_path_latency(path(0)).timed);
 	EXPECT_EQ(2 * WIRE_NS, probe_path_latency(path(0)).median_ns);
 	EXPECT_EQ(80 * NS_PER_MS, probe_path_latency(path(0)).reply_ns);
@@ -168,12 +168,30 @@ TEST(a_new_delay_moves_the_least_time_with_the_median)
 {
 	struct probe_path timed = { 0 };
 
-	for (; timed.samples < 60; timed.samples++) {
+	for (; timed.samples < 150; timed.samples++) {
 		struct probe_latency latency = probe_path_latency(&timed);
 
 		EXPECT_EQ(latency.median_ns, latency.fastest_ns);
-		timed.network_ns[timed.samples % PROBE_SAMPLES] = timed.samples < 20 ? 1000 : 9000;
+		timed.network_ns[timed.samples % PROBE_SAMPLES] = timed.samples < 60 ? 1000 : 9000;
 	}
+}
+
+TEST(chance_seldom_raises_a_median_past_its_margin)
+{
+	unsigned int raised = 0, past = 0;
+
+	for (int round = 0; round < 10000; round++) {
+		struct probe_path timed = { .samples = 9 + round % 60 };
+		struct probe_latency latency;
+
+		for (size_t i = 0; i < PROBE_SAMPLES; i++)
+			timed.network_ns[i] = random_below(&seed, 2000);
+		latency = probe_path_latency(&timed);
+		raised += latency.median_ns > 1000;
+		past += latency.median_ns - latency.margin_ns > 1000;
+	}
+	EXPECT_LT(4500, raised);
+	EXPECT_GT(100, past);
 }
 
 TEST(a_prober_that_was_stopped_counts_no_loss_and_sends_no_burst)

@@ -185,6 +185,7 @@ static int join_probed(struct joining *joining, const struct watch_node *node, s
 	if (rise.amount < rise.count) {
 		observation.timed = path->timed;
 		observation.latency_ns = path->median_ns + path->reply_ns;
+		observation.margin_ns = path->margin_ns;
 		observation.fastest_ns = path->fastest_ns;
 		observation.reply_ns = path->reply_ns;
 	}

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/prober.h"
 
+#include <math.h>
+
+#define MARGIN_DEVIATIONS 3
+#define STALE_IN_A_ROW 15
 #define STEP_NS (100 * NS_PER_MS)
 /* After a delay, the probes that were due this long ago are still sent. */
 #define CATCH_UP_NS (50 * NS_PER_MS)
@@ -159,7 +163,7 @@ static void prober_expire(struct prober *prober, uint64_t now_ns)
 		prober->counts.lost++;
 		path->lost++;
 		/* The times of a path that has stopped answering are stale. */
-		if (++path->lost_in_a_row >= PROBE_SAMPLES)
+		if (++path->lost_in_a_row >= STALE_IN_A_ROW)
 			path->samples = 0;
 	}
 }
@@ -214,7 +218,7 @@ struct probe_latency probe_path_latency(const struct probe_path *path)
 {
 	uint32_t count = (uint32_t)min_u64(path->samples, PROBE_SAMPLES);
 	struct probe_path sorted = *path;
-	uint64_t fastest_ns = UINT64_MAX;
+	uint64_t fastest_ns = UINT64_MAX, lowest;
 
 	if (!count)
 		return (struct probe_latency){ 0 };
@@ -224,6 +228,13 @@ struct probe_latency probe_path_latency(const struct probe_path *path)
 				     path->network_ns[(path->samples - 1 - age) % PROBE_SAMPLES]);
 	qsort(sorted.network_ns, count, sizeof(uint32_t), time_compare);
 	qsort(sorted.held_ns, count, sizeof(uint32_t), time_compare);
-	return (struct probe_latency){ count, sorted.network_ns[count / 2], fastest_ns,
-				       sorted.held_ns[count / 2] };
+	/* The true median's rank in a sample is binomial, with a deviation of sqrt(count) / 2. */
+	lowest = count / 2 - min_u64(count / 2, (uint64_t)(MARGIN_DEVIATIONS * sqrt(count) / 2));
+	return (struct probe_latency){
+		.timed = count,
+		.median_ns = sorted.network_ns[count / 2],
+		.margin_ns = sorted.network_ns[count / 2] - sorted.network_ns[lowest],
+		.fastest_ns = fastest_ns,
+		.reply_ns = sorted.held_ns[count / 2],
+	};
 }

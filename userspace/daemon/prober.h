@@ -12,7 +12,7 @@
 
 #define PROBE_MAX_RATE 1000
 #define PROBE_LEASE_NS (30 * NS_PER_SECOND)
-#define PROBE_SAMPLES 15
+#define PROBE_SAMPLES 47
 /* A daemon answers this many times as many probes as it may send. */
 #define PROBE_REPLY_FACTOR 4
 
@@ -85,6 +85,7 @@ struct prober {
 struct probe_latency {
 	uint32_t timed;
 	uint64_t median_ns;
+	uint64_t margin_ns; /* by how much chance may have raised it */
 	uint64_t fastest_ns;
 	uint64_t reply_ns;
 };

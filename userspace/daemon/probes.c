@@ -281,6 +281,7 @@ static void path_report(const struct probe_path *path, const struct probe_lane *
 	row->lost = path->lost;
 	row->timed = latency.timed;
 	row->median_ns = latency.median_ns;
+	row->margin_ns = latency.margin_ns;
 	row->fastest_ns = latency.fastest_ns;
 	row->reply_ns = latency.reply_ns;
 	if (!tracer || !lane->udp_source_port || !path->switches)

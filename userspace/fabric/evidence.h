@@ -46,8 +46,9 @@ struct observation {
 	uint64_t failed;
 
 	/* Of the round trips that came back; 0 where unknown. */
-	uint64_t timed; /* how many the next three are taken from */
+	uint64_t timed; /* how many the next four are taken from */
 	uint64_t latency_ns; /* the median, with the reply time in it */
+	uint64_t margin_ns; /* by how much chance may have raised that median */
 	uint64_t fastest_ns; /* the least, without the reply time: it tells a queue from a delay */
 	uint64_t reply_ns; /* the median time that the destination itself took to answer */
 

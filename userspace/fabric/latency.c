@@ -98,7 +98,8 @@ double latency_slowness(const struct latencies *latencies, uint32_t observation)
 
 	if (!latencies->usual_ns[observation])
 		return 0;
-	ratio = (double)network_ns(observation_at(latencies, observation)) /
+	ratio = ((double)network_ns(observation_at(latencies, observation)) -
+		 (double)observation_at(latencies, observation)->margin_ns) /
 		(double)latencies->usual_ns[observation];
 	return fmin(1, fmax(0, (ratio - SLOW_FROM) / (SLOW_FULLY - SLOW_FROM)));
 }
