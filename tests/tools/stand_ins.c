@@ -105,7 +105,8 @@ static void host_report(struct host *host, const Vernier__ProbePlan *plan,
 	address_of(port->probe_gid.data, 0, host->number);
 	port->gids = &port->probe_gid;
 	port->n_gids = 1;
-	port->lanes = builder_list(arena, &vernier__lane__descriptor, PROBE_MAX_LANES, &port->n_lanes);
+	port->lanes =
+		builder_list(arena, &vernier__lane__descriptor, PROBE_MAX_LANES, &port->n_lanes);
 	for (size_t i = 0; i < port->n_lanes; i++)
 		port->lanes[i]->qp_number = 17 + i;
 	evidence->probed =
@@ -115,7 +116,8 @@ static void host_report(struct host *host, const Vernier__ProbePlan *plan,
 		struct flow *flow = &host->flows[i / PROBE_MAX_LANES][i % PROBE_MAX_LANES];
 		Vernier__ProbedPath *row = evidence->probed[i];
 
-		flow->sent += (double)(now_ns - host->asked_ns) / 1e9 * PROBES_A_SECOND / (double)flows;
+		flow->sent +=
+			(double)(now_ns - host->asked_ns) / 1e9 * PROBES_A_SECOND / (double)flows;
 		row->lane = i % PROBE_MAX_LANES;
 		row->target = target->label;
 		row->target_instance = target->instance;
@@ -166,7 +168,8 @@ static void cables_write(FILE *file, unsigned int hosts)
 /* A port that is ours, and refuses connections. */
 static uint16_t port_reserve(void)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr = { htonl(INADDR_LOOPBACK) } };
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
 	socklen_t size = sizeof(address);
 

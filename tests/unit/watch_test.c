@@ -77,8 +77,9 @@ static void answer(size_t index)
 	report.job_paths = rows;
 	vector_for_each(job, &host->jobs.paths)
 		rows[report.n_job_paths++] = &job->row;
-	watch_take_answer(&watch, index, (struct wire){ bytes, vernier__evidence__pack(&report, bytes) },
-			  now_ns, now_ns + NS_PER_MS);
+	watch_take_answer(&watch, index,
+			  (struct wire){ bytes, vernier__evidence__pack(&report, bytes) }, now_ns,
+			  now_ns + NS_PER_MS);
 }
 
 /* Each round host 0 sends 10 probes. Returns "FAILED/SENT", or "" where there is no observation. */
@@ -171,8 +172,8 @@ TEST(a_bad_answer_and_a_daemon_named_twice_are_failures)
 	begin(3);
 	hosts[2].instance = hosts[1].instance;
 	rounds(1, 0);
-	ASSERT_EQ(0, watch_take_answer(&watch, 0, (struct wire){ (const uint8_t *)"<html>", 6 }, now_ns,
-				       now_ns));
+	ASSERT_EQ(0, watch_take_answer(&watch, 0, (struct wire){ (const uint8_t *)"<html>", 6 },
+				       now_ns, now_ns));
 	EXPECT_STREQ("its answer is not a daemon's evidence", watch.nodes.items[0].problem->text);
 	EXPECT_STREQ("it is the same daemon as host1", watch.nodes.items[2].problem->text);
 }
@@ -198,7 +199,9 @@ TEST(each_pair_of_a_plan_probes_both_ways)
 				size_t to = plan->targets[j]->instance - 100;
 
 				probes[i][to]++;
-				EXPECT_EQ(i / 2 == to / 2 ? 1 : i / 4 == to / 4 ? 3 : 5,
+				EXPECT_EQ(i / 2 == to / 2 ? 1 :
+					  i / 4 == to / 4 ? 3 :
+							    5,
 					  plan->targets[j]->switches);
 			}
 			arena_free(&arena);
@@ -222,7 +225,8 @@ static void job_give(size_t host, uint32_t status, Vernier__Delivery delivery, u
 	struct dump *dump = dump_new();
 
 #define LIST(name, type, count) \
-	(snapshot->name = builder_list(&arena, &vernier__##type##__descriptor, count, &snapshot->n_##name))
+	(snapshot->name =       \
+		 builder_list(&arena, &vernier__##type##__descriptor, count, &snapshot->n_##name))
 	snapshot->header = header;
 	header->stream_id = (ProtobufCBinaryData){ sizeof(id), id };
 	header->state = VERNIER__STREAM_STATE__STREAM_STATE_RUNNING;

@@ -56,7 +56,8 @@ void watch_free(struct watch *watch)
 
 int watch_add_node(struct watch *watch, const char *name)
 {
-	struct watch_node node = { .name = strdup(name), .histories = MAP_OF(struct history_entry) };
+	struct watch_node node = { .name = strdup(name),
+				   .histories = MAP_OF(struct history_entry) };
 
 	if (node.name && !vector_push(&watch->nodes, node))
 		return 0;
@@ -161,9 +162,9 @@ static void node_take_totals(struct taking *taking)
 	struct history_entry *entry;
 
 	for (size_t i = 0; i < report->n_ports; i++)
-		node->port_histories[i] =
-			history_advance(taking, port_key(report->ports[i]),
-					report->ports[i]->errors, report->ports[i]->congestion);
+		node->port_histories[i] = history_advance(taking, port_key(report->ports[i]),
+							  report->ports[i]->errors,
+							  report->ports[i]->congestion);
 	for (size_t i = 0; i < report->n_probed; i++)
 		node->probed_histories[i] =
 			history_advance(taking, map_mix(report->instance, report->probed[i]->epoch),

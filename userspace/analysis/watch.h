@@ -49,7 +49,8 @@ struct watch_node {
 
 	struct map histories;
 	uint64_t asked_ns; /* for that report */
-	uint64_t steady_from_ns; /* probes to it that were lost after this were not its daemon's doing */
+	uint64_t
+		steady_from_ns; /* probes to it that were lost after this were not its daemon's doing */
 };
 
 struct watch {

@@ -130,12 +130,14 @@ static int path_keep(const struct joining *joining, port_id source, port_id dest
 
 		if (answered == FABRIC_NONE)
 			return 0;
-		channels[count] = channel_between(fabric, fabric_port(fabric, reached)->node, answered);
+		channels[count] =
+			channel_between(fabric, fabric_port(fabric, reached)->node, answered);
 		if (channels[count] == FABRIC_NONE)
 			return 0;
 	}
 	channels[count++] = fabric_port(fabric, destination)->peer;
-	return evidence_keep_path(joining->evidence, channels, count, path) == -ENOMEM ? -ENOMEM : 0;
+	return evidence_keep_path(joining->evidence, channels, count, path) == -ENOMEM ? -ENOMEM :
+											 0;
 }
 
 static int observation_add(const struct joining *joining, struct observation *observation,
@@ -167,7 +169,8 @@ static ProtobufCBinaryData probe_way_back(const struct watch_node *node,
 static int join_probed(struct joining *joining, const struct watch_node *node, size_t index)
 {
 	const Vernier__ProbedPath *path = node->report->probed[index];
-	const struct watch_node *target = watch_find_instance(joining->watch, path->target_instance);
+	const struct watch_node *target =
+		watch_find_instance(joining->watch, path->target_instance);
 	struct observation observation = { .source = node->ports[path->port],
 					   .witness = WITNESS_DAEMON };
 	struct rise rise;
@@ -310,7 +313,8 @@ static int join_job_path(struct joining *joining, const struct watch_node *node,
 static void join_ports(struct joining *joining, const struct watch_node *node)
 {
 	const port_id *named;
-	size_t count = node->problem ? locate_host(&joining->watch->locator, node->name, &named) : 0;
+	size_t count = node->problem ? locate_host(&joining->watch->locator, node->name, &named) :
+				       0;
 
 	for (size_t i = 0; i < count; i++)
 		joining->evidence->ports[named[i]].host = HOST_SILENT;

@@ -51,19 +51,22 @@ static void target_fill(Vernier__ProbeTarget *target, const Vernier__EvidencePor
 	target->lid = to->lid;
 	target->qp_numbers = arena_array(arena, to->n_lanes, sizeof(uint32_t));
 	while (target->qp_numbers && target->n_qp_numbers < to->n_lanes) {
-		target->qp_numbers[target->n_qp_numbers] = to->lanes[target->n_qp_numbers]->qp_number;
+		target->qp_numbers[target->n_qp_numbers] =
+			to->lanes[target->n_qp_numbers]->qp_number;
 		target->n_qp_numbers++;
 	}
 }
 
 static int plan_add_pair(struct watch *watch, const struct watch_node *node, size_t from,
-			 const struct watch_node *peer, Vernier__ProbePlan *plan, struct arena *arena)
+			 const struct watch_node *peer, Vernier__ProbePlan *plan,
+			 struct arena *arena)
 {
 	size_t rail = port_rail(node, from), to = 0;
 	Vernier__ProbeTarget *target;
 	uint32_t cables;
 
-	while (to < peer->report->n_ports && (!port_probes(peer, to) || port_rail(peer, to) != rail))
+	while (to < peer->report->n_ports &&
+	       (!port_probes(peer, to) || port_rail(peer, to) != rail))
 		to++;
 	if (to == peer->report->n_ports)
 		return 0;

@@ -119,15 +119,17 @@ static int watcher_open(struct watcher *watcher, const struct arguments *argumen
 	int status;
 
 	if ((peers && parse_number("--peers", peers, 0, WATCH_MAX_PEERS, &watcher->peers, error)) ||
-	    (rounds && parse_number("--rounds", rounds, 1, UINT32_MAX, &watcher->last_round, error)))
+	    (rounds &&
+	     parse_number("--rounds", rounds, 1, UINT32_MAX, &watcher->last_round, error)))
 		return -EINVAL;
 	status = hostlist_expand(arguments_value(arguments, &option_nodes), watcher_add_node,
 				 watcher, error);
 	if (!status && !watcher->addresses.count)
 		status = error_set(error, -EINVAL, "--nodes names no node");
 	status = status ?: secret_read(&token, path ?: CONFIG_DEFAULT_TOKEN_FILE, "token", error);
-	return status ?: fetch_open(watcher->addresses.count, &token, watcher_take, &watcher->watch,
-				    &watcher->fetch, error);
+	return status ?:
+			fetch_open(watcher->addresses.count, &token, watcher_take, &watcher->watch,
+				   &watcher->fetch, error);
 }
 
 /* One that has not answered the last request yet is not asked again. */
@@ -143,7 +145,8 @@ static int watcher_ask(struct watcher *watcher)
 		if (fetch_is_busy(watcher->fetch, i))
 			continue;
 		snprintf(url, sizeof(url), "http://%s/evidence", watcher->addresses.items[i]);
-		status = watch_plan(&watcher->watch, i, (unsigned int)watcher->peers, &arena, &plan);
+		status =
+			watch_plan(&watcher->watch, i, (unsigned int)watcher->peers, &arena, &plan);
 		status = status ?: fetch_post(watcher->fetch, i, url, plan);
 		arena_free(&arena);
 	}
@@ -205,17 +208,19 @@ static void print_troubles(struct printer *printer, const struct watcher *watche
 		{ "reason", "TROUBLE", 0 },
 	};
 
-	print_table(printer, &(struct table){ .key = "troubles", .title = "", TABLE_COLUMNS(columns) });
+	print_table(printer,
+		    &(struct table){ .key = "troubles", .title = "", TABLE_COLUMNS(columns) });
 	for (size_t i = 0; i < watcher->watch.nodes.count; i++) {
 		const struct watch_node *node = &watcher->watch.nodes.items[i];
 
 		if (node_trouble(node))
-			print_row(printer, (struct value[]){
-						   value_text(watcher->addresses.items[i]),
-						   value_text(node->report ? node->report->host : NULL),
-						   value_count(node->answers),
-						   value_text(node_trouble(node)),
-					   });
+			print_row(printer,
+				  (struct value[]){
+					  value_text(watcher->addresses.items[i]),
+					  value_text(node->report ? node->report->host : NULL),
+					  value_count(node->answers),
+					  value_text(node_trouble(node)),
+				  });
 	}
 	print_table_end(printer);
 }
@@ -278,7 +283,7 @@ static int verdict_status(const struct verdict *verdict, struct error *error)
 	if (!verdict->answering)
 		return error_set(error, -EHOSTUNREACH, "no daemon answers");
 	return diagnosis_found_something(&verdict->diagnosis) || verdict->silent ? COMMAND_FOUND :
- COMMAND_FINE;
+										   COMMAND_FINE;
 }
 
 static int watcher_round(struct watcher *watcher, uint64_t begun_ns, bool last,

@@ -53,7 +53,8 @@ void check_probes(struct doctor *doctor)
 		doctor_problem(doctor, 0,
 			       "bring the port up, install its libibverbs provider, or leave it "
 			       "out with \"exclude_devices\"",
-			       "not every port can probe: %s", *reason ? reason : "none is open yet");
+			       "not every port can probe: %s",
+			       *reason ? reason : "none is open yet");
 	else if (status_number(probes, "rejected"))
 		doctor_problem(doctor, 0, "give every node the same \"key_file\"",
 			       "probes that were not signed with this node's key: %s",

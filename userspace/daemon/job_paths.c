@@ -105,7 +105,8 @@ static void gather_queue_pair(struct gathering *gathering, const Vernier__QueueP
 	struct job_path *path;
 
 	if (queue_pair->process)
-		closed_ns = earlier(closed_ns, snapshot->processes[queue_pair->process - 1]->end_ns);
+		closed_ns =
+			earlier(closed_ns, snapshot->processes[queue_pair->process - 1]->end_ns);
 	if (snapshot->header->state != VERNIER__STREAM_STATE__STREAM_STATE_RUNNING)
 		closed_ns = earlier(closed_ns, snapshot->header->end_ns);
 	if (closed_ns && !is_recent(gathering, closed_ns))
@@ -188,7 +189,7 @@ static int path_compare(const void *a, const void *b)
 	const Vernier__JobPath *first = &((const struct job_path *)a)->row;
 	const Vernier__JobPath *second = &((const struct job_path *)b)->row;
 
-	return path_rank(first) - path_rank(second) ?:
+	return path_rank(first) - path_rank(second)				  ?:
 		       (int)first->udp_source_port - (int)second->udp_source_port ?:
 		       (first->lid > second->lid) - (first->lid < second->lid);
 }
@@ -212,7 +213,8 @@ int job_paths_read(struct job_paths *paths, const struct dump *dump, uint64_t no
 		return -ENOMEM;
 	}
 	if (paths->paths.count)
-		qsort(paths->paths.items, paths->paths.count, sizeof(struct job_path), path_compare);
+		qsort(paths->paths.items, paths->paths.count, sizeof(struct job_path),
+		      path_compare);
 	if (paths->paths.count > JOB_PATHS_MAX) {
 		paths->omitted += paths->paths.count - JOB_PATHS_MAX;
 		paths->paths.count = JOB_PATHS_MAX;

@@ -177,7 +177,8 @@ static int port_open_lane(struct verbs_port *port, size_t index)
 	struct ibv_qp_attr init = { .qp_state = IBV_QPS_INIT,
 				    .qkey = QUEUE_KEY,
 				    .port_num = port->number };
-	struct ibv_qp_attr receive = { .qp_state = IBV_QPS_RTR }, send = { .qp_state = IBV_QPS_RTS };
+	struct ibv_qp_attr receive = { .qp_state = IBV_QPS_RTR },
+			   send = { .qp_state = IBV_QPS_RTS };
 	struct ibv_qp *queue_pair = ibv_create_qp(port->domain, &shape);
 	int status;
 
@@ -239,7 +240,8 @@ static int port_open_queues(struct verbs_port *port)
 	if (port->region)
 		port->channel = ibv_create_comp_channel(port->context);
 	if (port->channel && !fcntl(port->channel->fd, F_SETFL, O_NONBLOCK))
-		port->completions = ibv_create_cq(port->context, (int)slots, NULL, port->channel, 0);
+		port->completions =
+			ibv_create_cq(port->context, (int)slots, NULL, port->channel, 0);
 	if (!port->completions)
 		return errno ? -errno : -EIO;
 	for (size_t i = 0; i < port->lane_count && !status; i++)

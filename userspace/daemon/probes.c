@@ -218,7 +218,8 @@ int probes_follow(struct probes *probes, const Vernier__ProbePlan *plan, struct 
 {
 	for (size_t i = 0; i < plan->n_targets; i++)
 		if (!target_is_sound(plan->targets[i]))
-			return error_set(error, -EBADMSG, "target %zu is no unicast address", i + 1);
+			return error_set(error, -EBADMSG, "target %zu is no unicast address",
+					 i + 1);
 	pthread_mutex_lock(&probes->lock);
 	for (size_t i = 0; i < plan->n_targets; i++)
 		probes_lease(probes, plan->targets[i]);
@@ -254,7 +255,8 @@ static uint32_t lane_report(const struct probe_lane *lane, Vernier__Evidence *ev
 	port = evidence->ports[position];
 	if (!port->lanes) {
 		port->probe_gid = builder_address(arena, lane->address.gid, GID_SIZE);
-		port->lanes = builder_list(arena, &vernier__lane__descriptor, PROBE_MAX_LANES, &room);
+		port->lanes =
+			builder_list(arena, &vernier__lane__descriptor, PROBE_MAX_LANES, &room);
 	}
 	if (!arena->failed) {
 		port->lanes[port->n_lanes]->qp_number = lane->address.qp_number;

@@ -39,7 +39,8 @@ static union address address_of(const uint8_t gid[GID_SIZE], uint16_t port)
 
 static int option_set(int fd, bool v4, int v4_name, int v6_name, int value)
 {
-	return setsockopt(fd, v4 ? SOL_IP : SOL_IPV6, v4 ? v4_name : v6_name, &value, sizeof(value));
+	return setsockopt(fd, v4 ? SOL_IP : SOL_IPV6, v4 ? v4_name : v6_name, &value,
+			  sizeof(value));
 }
 
 static enum answer answer_read(int fd, uint8_t hop[GID_SIZE])

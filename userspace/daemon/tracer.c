@@ -48,8 +48,9 @@ static struct traced_flow *tracer_soonest(struct tracer *tracer, uint64_t now_ns
 
 static void flow_update(struct traced_flow *flow, const struct trace *trace, uint64_t now_ns)
 {
-	bool cut_short = trace->hop_count < flow->trace.hop_count &&
-			 !memcmp(trace->hops, flow->trace.hops, (size_t)trace->hop_count * GID_SIZE);
+	bool cut_short =
+		trace->hop_count < flow->trace.hop_count &&
+		!memcmp(trace->hops, flow->trace.hops, (size_t)trace->hop_count * GID_SIZE);
 
 	if (!cut_short)
 		flow->trace = *trace;
