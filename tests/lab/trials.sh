@@ -30,10 +30,12 @@ for routing in ${routings:-ecmp static}; do
 			"$(printf '%s\n' "${times[@]}" | sort -n | xargs)"
 		((20 * named >= 19 * count)) || status=1
 	done
-	grep -q . "$JOB_CGROUPS"/job_401/step_0/user/task_0/cgroup.procs &&
-		grep -q . "$JOB_CGROUPS"/job_402/step_0/user/task_0/cgroup.procs ||
-		{ echo "== $routing: the traffic did not last"; status=1; }
-	job_end 401
-	job_end 402
+	for job in 401 402; do
+		if ! grep -q 'populated 1' "$JOB_CGROUPS/job_$job/cgroup.events"; then
+			echo "== $routing: the traffic of job $job did not last"
+			status=1
+		fi
+		job_end $job
+	done
 done
 exit $status
