@@ -85,7 +85,7 @@ demo: setup ## Set up, watch two jobs in the lab, and cut a link
 	$(Q)LAB_TIMEOUT=900 tests/lab/guest.sh $(lastword $(SERIES)) tests/lab/demo.sh
 
 bench: setup ## Measure folding, capture and the idle daemon beside their baselines
-	$(Q)$(MAKE) $(PARALLEL) $(BENCHMARKS) lab-programs
+	$(Q)$(MAKE) $(PARALLEL) $(BENCHMARKS) build/tools/stand_ins lab-programs
 	$(Q)SERIES='$(SERIES)' tests/bench/run.sh
 
 FUZZ_SECONDS ?= 600

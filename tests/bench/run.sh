@@ -11,6 +11,8 @@ echo "== Checking a fabric"
 tests/bench/fabric_check.sh
 echo "== Diagnosing a million pairs"
 tests/bench/diagnose.sh
+echo "== Watching 2,000 stand-in daemons"
+tests/bench/watch.sh
 for series in ${SERIES:-6.1 6.12}; do
 	echo "== perftest under Linux $series, in the guest"
 	LAB_APPEND=maxcpus=1 LAB_TIMEOUT=1500 tests/lab/guest.sh "$series" tests/bench/capture.sh

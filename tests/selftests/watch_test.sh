@@ -50,11 +50,13 @@ done
 kill -STOP "${daemon_pids[2]}"
 sleep 1.5
 kill -CONT "${daemon_pids[2]}"
+wait "$traffic_pid"
+job_end 403
 sleep 3
 watcher_stop
 check "a killed process, and a daemon that is stopped for a while, blame no link" reports_have \
 	'all(.[].suspects[]; .kind | endswith("-link") | not) and last.watch.probed_paths == 48'
 check "... and that daemon owns up to its lapse" json_has '.probes.lapses > 0' < <(ctl 2 status --json)
-check "... and the job's failure is reported, with its peer's end" reports_have \
+check "... and the failure is reported, though the job has ended" reports_have \
 	'any(last.findings[]; (.kind | startswith("peer-")) and (.message | contains("403")))'
 tap_done

@@ -4,6 +4,7 @@
 
 #include "analysis/watch.h"
 #include "core/builder.h"
+#include "core/histogram.h"
 #include "core/message.h"
 #include "daemon/job_paths.h"
 #include "unit/support/fabric_rig.h"
@@ -215,28 +216,48 @@ TEST(each_pair_of_a_plan_probes_both_ways)
 	}
 }
 
-/* Job 7 on @host, with a queue pair to the other host, through a snapshot as in the daemon. */
-static void job_give(size_t host, uint32_t status, Vernier__Delivery delivery, uint64_t closed_ns)
-{
-	struct arena arena = { 0 };
-	Vernier__Snapshot *snapshot = builder_new(&arena, &vernier__snapshot__descriptor);
-	Vernier__Header *header = builder_new(&arena, &vernier__header__descriptor);
-	uint8_t id[DUMP_STREAM_ID_SIZE] = { 1 };
-	struct dump *dump = dump_new();
+#define LIST(name, type, count)                                                         \
+	(snapshot->name = builder_list(&scratch, &vernier__##type##__descriptor, count, \
+				       &snapshot->n_##name))
 
-#define LIST(name, type, count) \
-	(snapshot->name =       \
-		 builder_list(&arena, &vernier__##type##__descriptor, count, &snapshot->n_##name))
+static struct arena scratch;
+
+/* Job 7 on @host, with the other host for a peer. */
+static Vernier__Snapshot *job_begin(size_t host)
+{
+	Vernier__Snapshot *snapshot = builder_new(&scratch, &vernier__snapshot__descriptor);
+	Vernier__Header *header = builder_new(&scratch, &vernier__header__descriptor);
+	static uint8_t id[DUMP_STREAM_ID_SIZE] = { 1 };
+
 	snapshot->header = header;
 	header->stream_id = (ProtobufCBinaryData){ sizeof(id), id };
 	header->state = VERNIER__STREAM_STATE__STREAM_STATE_RUNNING;
-	header->job = builder_new(&arena, &vernier__job__descriptor);
+	header->job = builder_new(&scratch, &vernier__job__descriptor);
 	header->job->id = "7";
 	LIST(ports, port, 1);
 	LIST(peers, peer, 1);
+	snapshot->peers[0]->lid = lid_of(!host);
+	return snapshot;
+}
+
+/* Through a dump, as in the daemon. */
+static void job_finish(size_t host, const Vernier__Snapshot *snapshot)
+{
+	struct dump *dump = dump_new();
+
+	job_paths_free(&hosts[host].jobs);
+	if (dump_add(dump, snapshot, NULL) ||
+	    job_paths_read(&hosts[host].jobs, dump, UTC_NS + 5 * NS_PER_SECOND))
+		abort();
+	dump_free(dump);
+}
+
+static void job_give(size_t host, uint32_t status, Vernier__Delivery delivery, uint64_t closed_ns)
+{
+	Vernier__Snapshot *snapshot = job_begin(host);
+
 	LIST(queue_pairs, queue_pair, 1);
 	LIST(faults, fault, 1);
-	snapshot->peers[0]->lid = lid_of(!host);
 	snapshot->queue_pairs[0]->port = snapshot->queue_pairs[0]->peer = 1;
 	snapshot->queue_pairs[0]->destroyed_ns = closed_ns;
 	snapshot->faults[0]->kind = VERNIER__FAULT_KIND__FAULT_KIND_QUEUE_PAIR;
@@ -244,13 +265,80 @@ static void job_give(size_t host, uint32_t status, Vernier__Delivery delivery, u
 	snapshot->faults[0]->time_ns = UTC_NS;
 	snapshot->faults[0]->status = status;
 	snapshot->faults[0]->delivery = delivery;
-	snapshot->n_faults = status != 0;
-	job_paths_free(&hosts[host].jobs);
-	if (dump_add(dump, snapshot, NULL) ||
-	    job_paths_read(&hosts[host].jobs, dump, UTC_NS + 5 * NS_PER_SECOND))
-		abort();
-	dump_free(dump);
-	arena_free(&arena);
+	snapshot->n_faults = status || delivery;
+	job_finish(host, snapshot);
+}
+
+static Vernier__Histogram *histogram_of(uint64_t count, uint64_t sum, uint64_t other_value)
+{
+	const struct buckets powers = { 0 };
+	struct histogram histogram = { 0 };
+	Vernier__Histogram *message;
+
+	histogram_add(&histogram, buckets_find(&powers, sum / count), count, sum);
+	if (other_value)
+		histogram_add(&histogram, buckets_find(&powers, other_value), 1, other_value);
+	message = histogram_encode(&histogram, &scratch);
+	histogram_free(&histogram);
+	return message;
+}
+
+/* A series of 4 KiB messages, and one of mixed sizes. */
+static void job_give_latencies(uint64_t messages, uint64_t total_ns)
+{
+	Vernier__Snapshot *snapshot = job_begin(0);
+
+	LIST(series, series, 2);
+	for (size_t i = 0; i < 2; i++) {
+		Vernier__Series *series = snapshot->series[i];
+
+		series->port = series->peer = 1;
+		series->layer = VERNIER__LAYER__LAYER_VERBS;
+		series->direction = VERNIER__DIRECTION__DIRECTION_OUTBOUND;
+		series->sizes = histogram_of(messages, 4096 * messages, i << 20);
+		series->durations = histogram_of(messages, total_ns, i << 30);
+	}
+	job_finish(0, snapshot);
+}
+
+TEST(a_jobs_latency_is_the_recent_mean_of_one_size)
+{
+	const struct observation *seen;
+
+	begin(2);
+	job_give_latencies(1000, 1000 * 2000);
+	rounds(3, 0);
+	EXPECT_EQ(1, evidence.observations.count);
+	job_give_latencies(1010, 1000 * 2000 + 10 * 9000);
+	rounds(1, 0);
+	ASSERT_EQ(2, evidence.observations.count);
+	seen = &evidence.observations.items[1];
+	EXPECT_EQ(10, seen->timed);
+	EXPECT_EQ(9000, seen->latency_ns);
+	EXPECT_EQ(13, seen->size_class);
+	EXPECT_EQ(fabric.endpoints.items[1], seen->destination);
+}
+
+TEST(past_the_bound_a_failure_still_comes_first)
+{
+	Vernier__Snapshot *snapshot;
+
+	begin(2);
+	snapshot = job_begin(0);
+	LIST(queue_pairs, queue_pair, 1000);
+	LIST(faults, fault, 1);
+	for (size_t i = 0; i < 1000; i++) {
+		snapshot->queue_pairs[i]->port = snapshot->queue_pairs[i]->peer = 1;
+		snapshot->queue_pairs[i]->udp_source_port = 50000 + i;
+	}
+	snapshot->faults[0]->kind = VERNIER__FAULT_KIND__FAULT_KIND_QUEUE_PAIR;
+	snapshot->faults[0]->port = snapshot->faults[0]->peer = 1;
+	snapshot->faults[0]->time_ns = UTC_NS;
+	snapshot->faults[0]->udp_source_port = 50900;
+	job_finish(0, snapshot);
+	EXPECT_EQ(JOB_PATHS_MAX, hosts[0].jobs.paths.count);
+	EXPECT_EQ(1000 - JOB_PATHS_MAX, hosts[0].jobs.omitted);
+	EXPECT_EQ(50900, hosts[0].jobs.paths.items[0].row.udp_source_port);
 }
 
 static int failure_kind(void)
@@ -277,6 +365,8 @@ TEST(a_failed_queue_pair_blames_its_path_only_if_the_far_end_lived)
 	EXPECT_EQ(OBSERVED_QUEUE_PAIRS, failure_kind());
 	job_give(0, RETRY_EXCEEDED, VERNIER__DELIVERY__DELIVERY_NEVER, 0);
 	EXPECT_EQ(OBSERVED_NEVER_DELIVERED, failure_kind());
+	job_give(0, 0, VERNIER__DELIVERY__DELIVERY_SOME, 0);
+	EXPECT_EQ(OBSERVED_PEER_UNKNOWN, failure_kind());
 	job_give(0, 10 /* remote access error */, VERNIER__DELIVERY__DELIVERY_SOME, 0);
 	EXPECT_EQ(-1, failure_kind());
 }

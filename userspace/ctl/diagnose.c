@@ -26,9 +26,8 @@ static const struct command_option option_background = {
 	"background", 0, "LOSS", "the share of packets that a healthy link may lose (1e-5)"
 };
 
-static const struct command_option option_unobserved = {
-	"unobserved", 0, NULL, "list the links that no evidence crosses"
-};
+const struct command_option option_unobserved = { "unobserved", 0, NULL,
+						  "list the links that no evidence crosses" };
 
 static int parse_background(const char *text, double *background, struct error *error)
 {
@@ -201,6 +200,7 @@ const struct command command_diagnose = {
 		"vernierctl diagnose --topology fabric.txt --routes lfts --evidence pings.csv\n"
 		"vernierctl diagnose --topology cables.csv --watch --nodes 'node[001-512]'",
 	.options = { FABRIC_OPTIONS, &option_evidence, &option_job, JOB_OPTIONS, &option_silence,
-		     &option_background, &option_unobserved, WATCH_OPTIONS, &option_top, &option_json },
+		     &option_background, &option_unobserved, WATCH_OPTIONS, &option_top,
+		     &option_json },
 	.run = diagnose_run,
 };

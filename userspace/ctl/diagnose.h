@@ -3,9 +3,12 @@
 #ifndef CTL_DIAGNOSE_H
 #define CTL_DIAGNOSE_H
 
+#include "ctl/options.h"
 #include "ctl/printer.h"
 #include "fabric/diagnosis.h"
 #include "fabric/finding.h"
+
+extern const struct command_option option_unobserved;
 
 /* The suspects, the findings and how much was observed. Returns 0 or -ENOMEM. */
 int view_diagnosis(struct printer *printer, const struct evidence *evidence,

@@ -36,6 +36,7 @@ struct watcher {
 	struct fetch *fetch;
 	VECTOR(char *) addresses; /* HOST:PORT, beside the nodes */
 	const struct diagnosis_options *options;
+	bool lists_unobserved;
 	uint64_t peers;
 	uint64_t last_round; /* 0 for none */
 
@@ -259,7 +260,11 @@ static int verdict_print(const struct verdict *verdict, const struct watcher *wa
 	print_troubles(printer, watcher);
 	print_end(printer);
 	print_space(printer);
-	return view_diagnosis(printer, &verdict->evidence, &verdict->diagnosis);
+	if (view_diagnosis(printer, &verdict->evidence, &verdict->diagnosis))
+		return -ENOMEM;
+	if (watcher->lists_unobserved)
+		view_unobserved(printer, watcher->watch.fabric, &verdict->diagnosis);
+	return 0;
 }
 
 /* Each report is a whole of its own, so it takes a printer of its own. */
@@ -332,7 +337,10 @@ int diagnose_watch(const struct arguments *arguments, const struct fabric *fabri
 {
 	const struct sigaction once = { .sa_handler = interrupt,
 					.sa_flags = SA_RESETHAND | SA_RESTART };
-	struct watcher watcher = { .options = options, .peers = DEFAULT_PEERS };
+	struct watcher watcher = { .options = options,
+				   .lists_unobserved =
+					   arguments_value(arguments, &option_unobserved),
+				   .peers = DEFAULT_PEERS };
 	int status = watch_init(&watcher.watch, fabric, clock_ns(CLOCK_MONOTONIC));
 
 	status = status ? error_no_memory(error) : watcher_open(&watcher, arguments, error);

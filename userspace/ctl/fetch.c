@@ -22,12 +22,12 @@
 /* libcurl looks at every transfer on each call, so answers are let gather between calls. */
 #define GATHER_NS_PER_TRANSFER 10000
 
-#define CURL_FUNCTIONS(X)                                                                   \
-	X(easy_init)                                                                        \
-	X(easy_setopt) X(easy_getinfo) X(easy_strerror) X(easy_cleanup) X(multi_init)       \
-		X(multi_setopt) X(multi_add_handle) X(multi_remove_handle) X(multi_perform) \
-			X(multi_wait) X(multi_info_read) X(multi_cleanup) X(slist_append)   \
-				X(slist_free_all)
+#define CURL_FUNCTIONS(X)                                                                 \
+	X(easy_init)                                                                      \
+	X(easy_setopt)                                                                    \
+	X(easy_getinfo) X(easy_strerror) X(easy_cleanup) X(multi_init) X(multi_setopt)    \
+		X(multi_add_handle) X(multi_remove_handle) X(multi_perform) X(multi_wait) \
+			X(multi_info_read) X(multi_cleanup) X(slist_append) X(slist_free_all)
 
 static struct {
 #define MEMBER(name) typeof(curl_##name) *(name);
