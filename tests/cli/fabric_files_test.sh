@@ -76,6 +76,8 @@ check_exit "--names" 0 "the spine:18 +Mellanox" \
 
 check_equal "a direct shape's host links are not counted" "16 16 32 0" "$(counts --shape torus:4x4)"
 check_equal "unless asked" "16 16 48 0" "$(counts --shape torus:4x4 --host-links)"
+check_exit "--routes replaces a shape's tables" 0 "^Shape.*Tables +1 whole, 0 cut short, 3 missing" \
+	vernierctl fabric show --shape ring:4 --routes <(vernierctl fabric export --shape ring:4 --format lfts | sed /dumped/q)
 check_exit "no fabric" 2 "name a fabric with" vernierctl fabric show
 check_exit "two fabrics" 2 "give only one of" vernierctl fabric show --shape ring:4 --snapshot x
 check_exit "--at alone" 2 "--at goes with --snapshot" vernierctl fabric show --shape ring:4 --at 2h

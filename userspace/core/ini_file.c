@@ -144,7 +144,9 @@ static int line_parse(struct ini_file *ini, struct error *error)
 int ini_file_read(FILE *file, const char *name, const struct ini_file_ops *ops, void *context,
 		  struct error *error)
 {
-	struct ini_file ini = { .lines = { file, name }, .ops = ops, .context = context };
+	struct ini_file ini = { .lines = { .file = file, .name = name },
+				.ops = ops,
+				.context = context };
 	int status = 0;
 
 	while (!status && (status = lines_next(&ini.lines, error)) > 0)

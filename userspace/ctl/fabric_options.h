@@ -48,7 +48,7 @@ void print_link(struct printer *printer, const char *key, const struct fabric *f
 
 /* For text: "leaf3:7", which is a PART, and "leaf3:7 - spine0:4". Each returns @text. */
 const char *port_format(const struct fabric *fabric, port_id port, char text[FABRIC_TEXT_SIZE]);
-const char *link_format(const struct fabric *fabric, link_id link, char text[FABRIC_TEXT_SIZE]);
+const char *link_format(const struct fabric *fabric, link_id id, char text[FABRIC_TEXT_SIZE]);
 
 /* "4x QDR" or "100 Gb/s"; "" where unknown. */
 const char *rate_format(const struct fabric_link *link, char text[FABRIC_TEXT_SIZE]);

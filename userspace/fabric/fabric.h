@@ -228,7 +228,7 @@ void fabric_warn(struct fabric *fabric, const char *format, ...) PRINTF_LIKE(2, 
  * whole, has room for the LIDs of its subnet, and has no routes; the others are unknown.
  */
 struct forwarding_table *fabric_make_table(struct fabric *fabric, node_id node);
-uint8_t *fabric_make_lanes(struct fabric *fabric, node_id node);
+uint8_t *fabric_make_lanes(struct fabric *fabric, node_id id);
 uint8_t *fabric_make_service_levels(struct fabric *fabric, port_id source);
 struct port_counters *fabric_make_counters(struct fabric *fabric, port_id port);
 

@@ -16,6 +16,7 @@ struct reading {
 	size_t used_count; /* of the tables and the like that were about nodes of the fabric */
 	bool lacks_lids;
 	bool lids_compared;
+	bool has_tables;
 	VECTOR(char) joined;
 };
 
@@ -49,6 +50,9 @@ static inline int reading_blame(const struct reading *reading, int status)
 {
 	return status < 0 ? lines_blame(reading->lines, status, reading->error) : status;
 }
+
+/* Before keeping a unicast table: the first drops those that a shape or a snapshot brought. */
+void reading_replace_tables(struct reading *reading);
 
 /* The node with @guid as its own or as a port's, or FABRIC_NONE. */
 node_id reading_find_node(const struct reading *reading, uint64_t guid);

@@ -16,8 +16,8 @@ size_t fabric_host_count(const struct fabric *fabric);
 /* Whether an adapter of that description is a switch's aggregation node. */
 bool names_is_aggregator(const char *description);
 
-/* Call @node @name, as a node name map does; names_settle() must follow. Returns 0 or -ENOMEM. */
-int names_give(struct fabric *fabric, node_id node, const char *name);
+/* Call node @id @name, as a node name map does; names_settle() must follow. Returns 0 or -ENOMEM. */
+int names_give(struct fabric *fabric, node_id id, const char *name);
 
 /* Name the nodes that have no name, make names unique, and index the hosts. The same. */
 int names_settle(struct fabric *fabric);

@@ -82,6 +82,15 @@ void reading_warn(const struct reading *reading, const char *format, ...)
 		    warning.text);
 }
 
+void reading_replace_tables(struct reading *reading)
+{
+	if (reading->has_tables)
+		return;
+	reading->has_tables = true;
+	vector_for_each(node, &reading->fabric->nodes)
+		node->table = (struct forwarding_table){ 0 };
+}
+
 node_id reading_find_node(const struct reading *reading, uint64_t guid)
 {
 	port_id port = fabric_port_by_guid(reading->fabric, guid);
@@ -135,7 +144,7 @@ static int file_parse(struct reading *reading, bool routes)
 /* Returns 1 if it was read, or 0 if it is something else. */
 static int entry_read(struct reading *reading, const char *path, bool routes)
 {
-	const struct format *format;
+	const struct format *format = NULL;
 	struct stat file;
 	int status;
 
@@ -143,7 +152,7 @@ static int entry_read(struct reading *reading, const char *path, bool routes)
 		return 0;
 	status = lines_open(reading->lines, path, reading->error);
 	status = status ?: format_find(reading, routes, MAX_PREAMBLE_LINES, &format);
-	if (status > 0) {
+	if (status > 0 && format) {
 		status = format->read(reading) ?: 1;
 	} else if (status < 0) {
 		fabric_warn(reading->fabric, "passed over %s", reading->error->text);

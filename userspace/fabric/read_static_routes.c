@@ -67,7 +67,7 @@ static int table_begin(struct static_routes *routes, node_id id)
 
 	routes->ranks[id] = table ? arena_array(&routes->arena, table->length, 1) : NULL;
 	if (!routes->ranks[id])
-		return error_no_memory(routes->reading->error);
+		return -ENOMEM;
 	for (uint32_t number = 0; number <= node->port_count; number++) {
 		port_id to = number ? fabric_port(fabric, node->first_port + number)->peer :
 				      node->first_port;
@@ -140,7 +140,7 @@ static int route_read(struct static_routes *routes, uint32_t port, struct error 
 	if (node->kind != NODE_SWITCH)
 		return error_set(error, -EINVAL, "\"%s\" is not a switch", node->name);
 	if (!routes->ranks[part.node] && table_begin(routes, part.node))
-		return -ENOMEM;
+		return error_no_memory(error);
 	/* A port without a cable is no mistake in the file: it is a black hole, for the check. */
 	return destination_route(routes, &(struct static_route){ part.node, port, RANK_NONE });
 }
@@ -155,7 +155,8 @@ static int static_routes_read(struct reading *reading)
 	routes.ranks = arena_array(&routes.arena, reading->fabric->nodes.count, sizeof(uint8_t *));
 	if (!routes.ranks)
 		status = error_no_memory(error);
-	while (!status && (status = csv_next(&routes.csv, error)) > 0) {
+	reading_replace_tables(reading);
+	while (routes.ranks && !status && (status = csv_next(&routes.csv, error)) > 0) {
 		status = column_port(&routes.csv, PORT, &port, error);
 		status = status ?: reading_blame(reading, route_read(&routes, port, error));
 	}

@@ -72,7 +72,7 @@ static int end_read(struct reading *reading, const char **at, struct draft_end *
 
 static int cable_read(struct reading *reading, const char *at)
 {
-	struct draft_end a, b;
+	struct draft_end a = { 0 }, b = { 0 };
 	uint32_t width = 0;
 	int status = end_read(reading, &at, &a) ?: end_read(reading, &at, &b);
 

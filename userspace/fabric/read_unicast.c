@@ -212,6 +212,7 @@ int unicast_heading(struct tables *tables, const char *line)
 	status = tables_open(tables, unicast_line, guid, true);
 	if (status < 0 || tables->node == FABRIC_NONE)
 		return status;
+	reading_replace_tables(tables->reading);
 	memset(&tables->unicast, 0, offsetof(struct unicast_dump, ports));
 	memset(tables->unicast.ports, TABLE_NO_ROUTE, sizeof(tables->unicast.ports));
 	tables->unicast.first_lid = min_u64(first, FABRIC_MAX_LID);

@@ -31,9 +31,10 @@ static struct tree tree_of(const struct shape *shape)
 
 static struct place place_of(const struct tree *tree, uint32_t node)
 {
-	enum level level = min_u64(node / tree->per_level, CORE);
+	enum level level = (node >= tree->per_level) + (node >= 2 * tree->per_level);
 
 	node -= level * tree->per_level;
+	// NOLINTNEXTLINE(clang-analyzer-core.DivideZero): K is even, and not 0
 	return (struct place){ level, node / tree->half, node % tree->half };
 }
 

@@ -33,11 +33,11 @@ struct tables {
 int tables_open(struct tables *tables, int (*line_read)(struct tables *, const char *),
 		uint64_t guid, bool must_be_switch);
 
-/* Each returns 0 if @line is not its own, else 1, or a negative errno. With NULL it only looks. */
+/* Each returns 0 if the line is not its own, else 1, or a negative errno. With NULL it only looks. */
 int unicast_heading(struct tables *tables, const char *line);
 int multicast_heading(struct tables *tables, const char *line);
-int levels_heading(struct tables *tables, const char *line);
-int levels_record(struct tables *tables, const char *line);
+int levels_heading(struct tables *tables, const char *at);
+int levels_record(struct tables *tables, const char *at);
 
 /* Keep the unicast table that is open, if one is, as a table that has no closing line. */
 int unicast_close(struct tables *tables);
