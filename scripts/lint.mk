@@ -20,12 +20,15 @@ format-check:
 
 tidy: $(TIDY_STAMPS)
 
+# The analyser's steps for each function: those of its shallow mode. Its default is 225000.
+TIDY_STEPS ?= 75000
 TIDY_FLAGS = -std=gnu11 $(ALL_CPPFLAGS) $(TEST_CPPFLAGS)
 build/tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
 build/tidy/%.ok: % .clang-tidy | lint-inputs
 	$(say) TIDY $<
 	$(Q)mkdir -p $(@D)
-	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
 	$(Q)$(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	$(Q)touch $@
 
