@@ -56,7 +56,7 @@ lab-modules: $(SERIES:%=build/kernels/%/release) ## Build the module for the lab
 		$(MAKE) module KDIR=build/kernels/$$series/headers || exit; \
 	done
 
-.PHONY: setup check test host-programs lab-programs demo bench fuzz
+.PHONY: setup check test host-programs lab-programs demo bench bench-programs fuzz
 
 # Setting up comes before reading what the build needs, so it takes a second make.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -84,9 +84,11 @@ demo: setup ## Set up, watch two jobs in the lab, and cut a link
 	$(Q)$(MAKE) $(PARALLEL) all lab-modules SERIES=$(lastword $(SERIES))
 	$(Q)LAB_TIMEOUT=900 tests/lab/guest.sh $(lastword $(SERIES)) tests/lab/demo.sh
 
-bench: setup ## Measure folding, capture and the idle daemon beside their baselines
-	$(Q)$(MAKE) $(PARALLEL) $(BENCHMARKS) lab-programs
-	$(Q)SERIES='$(SERIES)' tests/bench/run.sh
+bench: setup ## Run the benchmarks named in B, or all, each beside its baseline
+	$(Q)$(MAKE) $(PARALLEL) bench-programs $(if $(filter capture,$(or $(B),capture)),lab-programs)
+	$(Q)SERIES='$(SERIES)' tests/bench/run.sh $(B)
+
+bench-programs: $(PROGRAMS) $(LIBRARIES) $(BENCHMARKS)
 
 FUZZ_SECONDS ?= 600
 fuzz: $(FUZZERS) ## Fuzz each reader for FUZZ_SECONDS

@@ -1,14 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # What libvernier adds to an MPI message, beside Open MPI's own monitoring: instructions by
-# callgrind, as the difference between two loop lengths, and wall time. Fails over the budget.
+# callgrind, and wall time. Fails over the budget, or if a hot path locks or allocates.
 # "mpi.sh LOOP..." measures only those loops of tests/bench/mpi_loop.c.
 set -euo pipefail
-# shellcheck source=tests/mpi/lib.sh
 . tests/mpi/lib.sh
+. tests/bench/callgrind.sh
 
-: "${SHORT:=20000}" "${LONG:=120000}" "${TIMED:=2000000}" "${ROUNDS:=5}"
+: "${COUNTED:=20000}" "${TIMED:=300000}" "${ROUNDS:=5}" "${PEERS:=26}"
+MPI_TIMEOUT=1800
 loop=build/bench/mpi_loop
+monitors=(bare monitoring counts timing)
 export OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=0 OMPI_MCA_ess_singleton_isolated=1
 export VERNIER_OUTPUT=$work HWLOC_COMPONENTS=-x86,$HWLOC_COMPONENTS
 
@@ -22,62 +24,62 @@ under() {
 	timeout "$MPI_TIMEOUT" env "${settings[@]}" "${@:2}"
 }
 
-# executed MONITOR LOOP MESSAGES: the instructions of the main thread, as the others only wait.
-executed() {
-	under "$1" valgrind -q --tool=callgrind --separate-threads=yes \
-		--callgrind-out-file="$work/callgrind" $loop "$2" "$3" >/dev/null
-	sed -n 's/^summary: //p' "$work/callgrind-01"
+# count MONITOR LOOP...: in a rank that is alone, and in rank 0 of many.
+count() {
+	local counter=("${callgrind[@]}" --instr-atstart=no) launcher
+	local with_peers=("$loop" count $((COUNTED / 2)) "${@:2}")
+	under "$1" "${counter[@]}" --callgrind-out-file="$work/$1" $loop count "$COUNTED" "${@:2}"
+	if [[ $# = 1 || $* = *peers* ]]; then
+		mpi_launcher openmpi 1
+		OMPI_MCA_mpi_yield_when_idle=1 under "$1" "${launcher[@]}" "${counter[@]}" \
+			--callgrind-out-file="$work/peers" "${with_peers[@]}" : \
+			-n "$PEERS" "${with_peers[@]}" </dev/null
+		cat "$work/peers" >>"$work/$1"
+	fi
+	callgrind_instructions "$work/$1" | sed "s/^/$1 /"
 }
 
-# instructions MONITOR LOOP: for each message.
-instructions() {
-	local short long
-	short=$(executed "$1" "$2" "$SHORT")
-	long=$(executed "$1" "$2" "$LONG")
-	echo $(((2 * (long - short) + LONG - SHORT) / (2 * (LONG - SHORT))))
+# table TITLE: from lines of "MONITOR LOOP COST". Of several costs, the lowest counts.
+table() {
+	awk -v title="$1" '
+	!seen[$2]++ { loops[++count] = $2 }
+	!(($1, $2) in cost) || $3 < cost[$1, $2] { cost[$1, $2] = $3 }
+	END {
+		printf "%-20s %8s %12s %8s %8s\n", title, "BARE", "+MONITORING", "+COUNTS", "+TIMING"
+		for (i = 1; i <= count; i++) {
+			bare = cost["bare", name = loops[i]]
+			printf "%-20s %8.0f %12.0f %8.0f %8.0f\n", name, bare,
+				cost["monitoring", name] - bare, cost["counts", name] - bare,
+				cost["timing", name] - bare
+		}
+	}'
 }
 
-# nanoseconds MONITOR LOOP: for each message, in the fastest of a few runs.
-nanoseconds() {
-	for _ in $(seq "$ROUNDS"); do
-		under "$1" $loop "$2" "$TIMED"
-	done | sort -n | sed -n 1p
-}
-
-declare -A added
-
-# measure LOOP MONITOR...: the first monitor is the baseline.
-measure() {
-	local monitor count time bare_count='' bare_time=''
-	for monitor in "${@:2}"; do
-		count=$(instructions "$monitor" "$1")
-		time=$(nanoseconds "$monitor" "$1")
-		: "${bare_count:=$count}" "${bare_time:=$time}"
-		added[$1.$monitor]=$((count - bare_count))
-		printf '%-9s %-11s %12d %+7d %8.1f %+8.1f\n' "$1" "$monitor" "$count" \
-			"${added[$1.$monitor]}" "$time" "$(awk "BEGIN { print $time - $bare_time }")"
-	done
-}
-
-# budget LEVEL PERCENT
+# budget LEVEL OURS THEIRS PERCENT
 budget() {
-	local ours=${added[self.$1]} theirs=${added[self.monitoring]} verdict=within
-	((100 * ours <= $2 * theirs)) || verdict=OVER
-	echo "$1 adds $((100 * ours / theirs))% of what Open MPI's monitoring adds: $verdict the budget of $2%"
+	local verdict=within
+	(($2 > 0 && 100 * $2 <= $4 * $3)) || verdict=OVER
+	echo "$1 adds $((100 * $2 / $3))% of what Open MPI's monitoring adds: $verdict the budget of $4%"
 	[ $verdict = within ]
 }
 
-printf '%-9s %-11s %12s %7s %8s %8s\n' loop monitor instructions added ns added
-(($#)) || set -- self varied pattern
-for name; do
-	if [ "$name" = pattern ]; then
-		measure "$name" bare counts
-	else
-		measure "$name" bare monitoring counts timing
-	fi
-done
-[ -v 'added[self.counts]' ] || exit 0
+for monitor in "${monitors[@]}"; do
+	count "$monitor" "$@"
+done | table INSTRUCTIONS | tee "$work/instructions"
+
+for ((round = 0; round < ROUNDS; round++)); do
+	for monitor in "${monitors[@]}"; do
+		under "$monitor" $loop time "$TIMED" "$@" | sed "s/^/$monitor /"
+	done
+done | table NANOSECONDS
+
 status=0
-budget counts 50 || status=1
-budget timing 125 || status=1
+for level in counts timing; do
+	echo -n "$level: "
+	callgrind_hazards "$work/$level" || status=1
+done
+if read -r _ _ monitoring counts timing < <(grep '^self ' "$work/instructions"); then
+	budget counts "$counts" "$monitoring" 50 || status=1
+	budget timing "$timing" "$monitoring" 125 || status=1
+fi
 exit $status

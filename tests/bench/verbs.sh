@@ -2,48 +2,39 @@
 # SPDX-License-Identifier: MIT
 # verbs.sh [NEAR FAR ROUNDS [NAME...]]: the instructions that libvernier adds to each verbs request
 # or poll, by callgrind at two loop lengths. Without arguments it runs on the mock provider.
-# Fails if a plain post of either family costs more than LIMIT at the counts level.
+# Marks each way to post that costs more than LIMIT at the counts level. Fails if a plain post of
+# either family does, or if a hot path locks or allocates.
 set -euo pipefail
+. tests/bench/callgrind.sh
 
 LIMIT=60
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-if [ $# = 0 ]; then
-	export LD_LIBRARY_PATH=$PWD/build/verbs
-	set -- mock0 mock1 100
-fi
+[ $# != 0 ] || set -- mock0 mock1 100
+[[ $1 != mock* ]] || export LD_LIBRARY_PATH=$PWD/build/verbs
 mkdir "$work/segments"
 export VERNIER_SEGMENTS=$work/segments VERNIER_SOCKET=$work/socket VERNIER_OUTPUT=$work
 
 for level in bare counts timing; do
 	preload=$PWD/build/lib/libvernier.so
 	[ $level != bare ] || preload=
-	LD_PRELOAD=$preload VERNIER_LEVEL=$level valgrind -q --tool=callgrind --collect-atstart=no \
-		--combine-dumps=yes --callgrind-out-file="$work/$level" build/bench/verbs_post "$@"
+	LD_PRELOAD=$preload VERNIER_LEVEL=$level "${callgrind[@]}" \
+		--callgrind-out-file="$work/$level" build/bench/verbs_post "$@"
+	callgrind_instructions "$work/$level" >"$work/$level.costs"
 done
 
-cd "$work"
-awk -v limit=$LIMIT '
-	/^desc: Trigger:/ { name = $3 == "Client" ? $5 : ""; messages = $6 }
-	/^totals:/ && name {
-		key = FILENAME SUBSEP name
-		if (key in shorter)
-			cost[key] = ($2 - shorter[key]) / (messages - shorter_messages[key])
-		else if (FILENAME == "bare")
-			names[++count] = name
-		shorter[key] = $2
-		shorter_messages[key] = messages
+status=0
+paste "$work"/{bare,counts,timing}.costs | awk -v limit=$LIMIT '
+	BEGIN { printf "%-26s %8s %8s %8s\n", "INSTRUCTIONS", "BARE", "+COUNTS", "+TIMING" }
+	{
+		over = $1 ~ /^(post_send|wr)/ && ($4 - $2 > limit || $4 - $2 < 1)
+		printf "%-26s %8.1f %8.1f %8.1f%s\n", $1, $2, $4 - $2, $6 - $2,
+			over ? "  not within " limit : ""
+		failed += over && $1 ~ /^[a-z_]+(:16-queue-pairs)?$/
 	}
-	END {
-		printf "%-26s %8s %8s %8s\n", "INSTRUCTIONS", "BARE", "+COUNTS", "+TIMING"
-		for (i = 1; i <= count; i++) {
-			name = names[i]
-			bare = cost["bare", name]
-			added = cost["counts", name] - bare
-			over = name ~ /^(post_send|wr)(:16-queue-pairs)?$/ && (added > limit || added < 1)
-			printf "%-26s %8.1f %8.1f %8.1f%s\n", name, bare, added,
-				cost["timing", name] - bare, over ? "  not within " limit : ""
-			failed += over
-		}
-		exit failed || !count
-	}' bare counts timing
+	END { exit failed || !NR }' || status=1
+for level in counts timing; do
+	echo -n "$level: "
+	callgrind_hazards "$work/$level" || status=1
+done
+exit $status

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * verbs_post NEAR FAR ROUNDS [NAME...]: ways to post and poll, for callgrind. Each runs for ROUNDS
- * rounds and then for twice as many, and each run leaves a dump named "NAME MESSAGES".
+ * verbs_post NEAR FAR ROUNDS [NAME...]: ways to post and poll, for callgrind. Each warms up, runs
+ * for ROUNDS rounds and then for twice as many, and each time leaves a dump named "NAME MESSAGES".
  */
 #include <err.h>
 #include <stdio.h>
@@ -14,8 +14,9 @@
 #include "selftests/support/verbs_link.h"
 
 #define ROUND 16 /* messages, and links in turn */
+#define SLOW_ROUND_US 16000 /* 1,000 posts a second, as on soft-RoCE under emulation */
 
-enum measured { POSTS, EMPTY_POLLS, SEND_POLLS, RECEIVE_POLLS };
+enum measured { POSTS, SLOW_POSTS, EMPTY_POLLS, SEND_POLLS, RECEIVE_POLLS };
 
 struct way {
 	const char *name;
@@ -31,13 +32,16 @@ static const struct way ways[] = {
 	{ "post_send", 0, IBV_WR_SEND, 1, 1, 1, POSTS },
 	{ "post_send:16-queue-pairs", 0, IBV_WR_RDMA_WRITE, 1, 1, ROUND, POSTS },
 	{ "post_send:list-of-2", 0, IBV_WR_RDMA_WRITE, 1, 2, 1, POSTS },
+	{ "post_send:list-of-3", 0, IBV_WR_RDMA_WRITE, 1, 3, 1, POSTS },
 	{ "post_send:list-of-16", 0, IBV_WR_RDMA_WRITE, 1, ROUND, 1, POSTS },
 	{ "post_send:2-pieces", 0, IBV_WR_SEND, 2, 1, 1, POSTS },
 	{ "post_send:atomic", 0, IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 1, 1, POSTS },
 	{ "post_send:datagram", LINK_DATAGRAM, IBV_WR_SEND, 1, 1, 1, POSTS },
+	{ "post_send:1000-a-second", 0, IBV_WR_SEND, 1, 1, 1, SLOW_POSTS },
 	{ "wr", LINK_EXTENDED, IBV_WR_SEND, 1, 1, 1, POSTS },
 	{ "wr:16-queue-pairs", LINK_EXTENDED, IBV_WR_RDMA_WRITE, 1, 1, ROUND, POSTS },
 	{ "wr:batch-of-2", LINK_EXTENDED, IBV_WR_RDMA_WRITE, 1, 2, 1, POSTS },
+	{ "wr:batch-of-3", LINK_EXTENDED, IBV_WR_RDMA_WRITE, 1, 3, 1, POSTS },
 	{ "wr:batch-of-16", LINK_EXTENDED, IBV_WR_RDMA_WRITE, 1, ROUND, 1, POSTS },
 	{ "wr:2-pieces", LINK_EXTENDED, IBV_WR_SEND, 2, 1, 1, POSTS },
 	{ "wr:atomic", LINK_EXTENDED, IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 1, 1, POSTS },
@@ -132,12 +136,19 @@ static void completions_take(const struct link_end *end, int count, bool measure
 	}
 }
 
+/* The most that make whole lists. */
+static int round_messages(const struct way *way)
+{
+	return ROUND / way->together * way->together;
+}
+
 static void round_run(const struct way *way, struct verbs_link *links)
 {
-	int share = ROUND / way->links, receives = way->opcode == IBV_WR_SEND ? share : 0;
+	int share = round_messages(way) / way->links,
+	    receives = way->opcode == IBV_WR_SEND ? share : 0;
 
 	verbs_link_post_receives(&links->far, receives);
-	collect_toggle(way->measured == POSTS);
+	collect_toggle(way->measured <= SLOW_POSTS);
 	for (int i = 0; i < ROUND / way->together; i++) {
 		const struct verbs_link *link = &links[i % way->links];
 		struct ibv_sge piece = { (uintptr_t)link->near.memory->addr, 8,
@@ -146,30 +157,35 @@ static void round_run(const struct way *way, struct verbs_link *links)
 		(link->near.qp_ex ? batch_post : list_post)(way, link,
 							    (struct ibv_sge[]){ piece, piece });
 	}
-	collect_toggle(way->measured == POSTS);
+	collect_toggle(way->measured <= SLOW_POSTS);
 	for (int i = 0; i < way->links; i++)
 		completions_take(&links[i].near, share, way->measured == SEND_POLLS);
 	completions_take(&links->far, receives, way->measured == RECEIVE_POLLS);
 	for (int i = 0; way->measured == EMPTY_POLLS && i < ROUND; i++)
 		completion_take(&links->near, true);
+	if (way->measured == SLOW_POSTS)
+		usleep(SLOW_ROUND_US);
+}
+
+static void rounds_run(const struct way *way, struct verbs_link *links, long rounds)
+{
+	char name[64];
+
+	for (long i = 0; i < rounds; i++)
+		round_run(way, links);
+	snprintf(name, sizeof(name), "%s %ld", way->name, rounds * round_messages(way));
+	CALLGRIND_DUMP_STATS_AT(name);
 }
 
 static void way_run(const struct way *way, struct ibv_context **contexts, long rounds)
 {
 	struct verbs_link links[ROUND] = { 0 };
-	char name[64];
 
 	for (int i = 0; i < way->links; i++)
 		verbs_link_connect(&links[i], contexts[0], contexts[1], way->flags);
-	for (int i = 0; i < 3; i++)
-		round_run(way, links);
-	for (long length = rounds; length <= 2 * rounds; length += rounds) {
-		CALLGRIND_ZERO_STATS;
-		for (long i = 0; i < length; i++)
-			round_run(way, links);
-		snprintf(name, sizeof(name), "%s %ld", way->name, length * ROUND);
-		CALLGRIND_DUMP_STATS_AT(name);
-	}
+	rounds_run(way, links, rounds);
+	rounds_run(way, links, rounds);
+	rounds_run(way, links, 2 * rounds);
 }
 
 int main(int count, char **arguments)
