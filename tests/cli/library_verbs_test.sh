@@ -110,6 +110,16 @@ VERNIER_CONFIG=$work/filter.conf scene refusals
 check_equal "a filter applies, also to a queue pair's totals" "write:6:600 6" \
 	"$(totals) $(job_shown '.queue_pairs[].messages | select(. > 0)')"
 
+# With a filter, even one that leaves nothing out, no request takes a fast way.
+printf '%s\n' "[filter]" "max_size = 1G" >"$work/general.conf"
+spread='.histograms, (.pairs | map([(.dst | select(test("lid"))), .messages, .bytes])) | tojson'
+VERNIER_CONFIG=$work/general.conf record build/verbs/medley
+general=$(shown "$spread")
+record build/verbs/medley
+check_equal "lists, batches and datagrams of every length add up, less those refused" "$said" "$(totals)"
+check_equal "and have the buckets and far ends that they have under a filter" "$general" \
+	"$(shown "$spread")"
+
 printf '%s\n' "[histograms]" "max_series = 16" >"$work/bound.conf"
 VERNIER_CONFIG=$work/bound.conf scene churn
 check_equal "totals stay exact past the bound on queue pairs" "write:1800:12600 16" \

@@ -12,7 +12,8 @@ $(VERBS_MOCK): $(wildcard tests/verbs/mock*)
 	$(Q)$(VERBS_CC) -fPIC -shared -o $@ $(filter %.c,$^) \
 		-Wl,-soname,$(@F),-Bsymbolic,--version-script=tests/verbs/mock.map
 
-build/verbs/scenes: build/obj/tests/verbs/scenes.o $(VERBS_LINK) $(VERBS_MOCK)
+build/verbs/scenes build/verbs/medley: build/verbs/%: build/obj/tests/verbs/%.o $(VERBS_LINK) \
+		$(VERBS_MOCK)
 	$(call link,$(CC))
 
 build/bench/verbs_post: build/obj/tests/bench/verbs_post.o $(VERBS_LINK) | $(VERBS_MOCK)
@@ -37,7 +38,7 @@ VERBS_SANITIZER.address := -fsanitize=address
 VERBS_SANITIZER.thread := -fsanitize=thread
 build/verbs/lookups-thread: CC = $(CLANG)
 
-host-programs: $(VERBS_MOCK) build/selftests/verbs_traffic $(addprefix build/verbs/,scenes \
+host-programs: $(VERBS_MOCK) build/selftests/verbs_traffic $(addprefix build/verbs/,scenes medley \
 	opened_traffic libneighbour.so lookups-plain lookups-address lookups-thread)
 
 lab-programs: build/verbs/opened_traffic

@@ -48,8 +48,9 @@ bool flows_init(struct recorder_state *state)
 	return state->lost;
 }
 
-static struct flow *flow_new(struct recorder_state *state, const struct flow_name *name,
-			     const struct buckets *size_buckets, bool overflow)
+static struct flow *flow_new(struct recorder_state *state, const struct pattern *pattern,
+			     const struct flow_name *name, const struct buckets *size_buckets,
+			     bool overflow)
 {
 	struct segment_flow record = { .key = name->key, .overflow = overflow };
 	int saved_errno = errno;
@@ -62,13 +63,15 @@ static struct flow *flow_new(struct recorder_state *state, const struct flow_nam
 		return state->lost;
 	}
 	entry->flow = flow;
+	flow->pattern = pattern;
 	flow->reference = area_add(&state->area, SEGMENT_FLOW, &record);
 	__atomic_fetch_add(&flow_count, 1, __ATOMIC_RELAXED);
 	process_keep();
 	return flow;
 }
 
-static struct flow *flow_find_other(struct recorder_state *state, struct flow_name name)
+static struct flow *flow_find_other(struct recorder_state *state, const struct pattern *pattern,
+				    struct flow_name name)
 {
 	struct flow_entry *entry;
 
@@ -76,7 +79,8 @@ static struct flow *flow_find_other(struct recorder_state *state, struct flow_na
 	name.key.communicator = 0;
 	name.key.pattern = 0;
 	entry = map_find(&state->flows, &name);
-	return entry ? entry->flow : flow_new(state, &name, &process_config()->size_buckets, true);
+	return entry ? entry->flow :
+		       flow_new(state, pattern, &name, &process_config()->size_buckets, true);
 }
 
 static void key_narrow(struct segment_key *key, unsigned int dimensions)
@@ -108,8 +112,8 @@ struct flow *flow_find(struct recorder_state *state, const struct pattern *patte
 		return entry->flow;
 	if (name.key.peer == SEGMENT_PEER_OTHER || area_segment_tight() ||
 	    __atomic_load_n(&flow_count, __ATOMIC_RELAXED) >= config->max_series)
-		return flow_find_other(state, name);
-	return flow_new(state, &name,
+		return flow_find_other(state, pattern, name);
+	return flow_new(state, pattern, &name,
 			pattern && name.key.pattern ? pattern->size_buckets : &config->size_buckets,
 			false);
 }
@@ -117,11 +121,6 @@ struct flow *flow_find(struct recorder_state *state, const struct pattern *patte
 struct flow *recorder_flow(struct recorder *recorder, const struct segment_key *key)
 {
 	return flow_find(recorder_state(recorder), NULL, key);
-}
-
-static bool buckets_are_default(const struct buckets *buckets)
-{
-	return !buckets->scale && !buckets->edge_count;
 }
 
 bool flow_make_dense(struct recorder *recorder, struct flow *flow)
@@ -146,9 +145,14 @@ bool flow_make_dense(struct recorder *recorder, struct flow *flow)
 	return reference;
 }
 
-static uint32_t cell_new(struct recorder_state *state, uint64_t key, struct segment_cell *cell)
+static __attribute__((noinline)) uint32_t cell_new(struct recorder_state *state, uint64_t key,
+						   uint64_t value)
 {
-	uint32_t reference = area_add(&state->area, SEGMENT_CELL, cell);
+	struct segment_cell cell = { .owner = key >> 32,
+				     .histogram = (uint16_t)(key >> 16),
+				     .bucket = (uint16_t)key,
+				     .total = { 1, value } };
+	uint32_t reference = area_add(&state->area, SEGMENT_CELL, &cell);
 	int saved_errno = errno;
 	struct cell_entry *entry = reference ? map_insert(&state->cells, &key, NULL) : NULL;
 
@@ -168,13 +172,9 @@ uint32_t cell_add(struct recorder_state *state, uint32_t owner, enum segment_his
 
 	if (!owner)
 		return 0;
-	entry = map_find(&state->cells, &key);
-	if (!entry)
-		return cell_new(state, key,
-				&(struct segment_cell){ .owner = owner,
-							.histogram = histogram,
-							.bucket = bucket,
-							.total = { 1, value } });
+	entry = state->cells.count ? map_word_find(&state->cells, key, sizeof(*entry)) : NULL;
+	if (unlikely(!entry))
+		return cell_new(state, key, value);
 	cell = process_record(entry->reference);
 	cell->total.count++;
 	cell->total.sum += value;

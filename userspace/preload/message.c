@@ -33,26 +33,26 @@ static bool message_count(struct recorder *recorder, const struct pattern *patte
 	bool passes = filters_pass(recorder, message);
 	struct flow *flow;
 
-	if (!level_wants(pattern, key))
+	if (!level_wants(pattern, key)) {
+		channel_learn(recorder_state(recorder), pattern, key, NULL);
 		return passes;
+	}
 	if (!passes) {
 		recorder->thread->filtered += !key->per_peer;
 		return false;
 	}
 	flow = flow_find(recorder_state(recorder), pattern, key);
+	channel_learn(recorder_state(recorder), pattern, key, flow);
 	if (key_inbound(key) || key->per_peer)
 		flow_add(recorder, flow, SEGMENT_SIZES, message->bytes);
 	else
 		flow_send(recorder, flow, key->layer, message->bytes);
 	if (!flow->timed || !message->start_ns || key->per_peer)
 		return true;
-	if (message->end_ns) {
+	if (message->end_ns)
 		flow_time(recorder, flow, message->start_ns, message->end_ns);
-		return true;
-	}
-	if (flow->last_ns)
-		flow_add(recorder, flow, SEGMENT_GAPS, message->start_ns - flow->last_ns);
-	flow->last_ns = message->start_ns;
+	else
+		flow_begin(recorder, flow, message->start_ns);
 	return true;
 }
 
@@ -63,19 +63,15 @@ void recorder_message(struct recorder *recorder, const struct message *message)
 		instances_add(recorder_state(recorder), message);
 }
 
-struct origin recorder_origin(const struct recorder *recorder)
-{
-	const struct recorder_state *state = recorder_state(recorder);
-
-	if (!recorder->pattern)
-		return (struct origin){ 0 };
-	return (struct origin){ recorder->pattern, state->open[state->open_count - 1].id };
-}
-
 struct origin recorder_receive_posted(struct recorder *recorder, const struct message *message)
 {
-	if (recorder->pattern && !recorder_paused(recorder) && filters_pass(recorder, message))
-		instances_add(recorder_state(recorder), message);
+	struct recorder_state *state = recorder_state(recorder);
+
+	if (recorder->pattern && !recorder_paused(recorder) && filters_pass(recorder, message)) {
+		instances_add(state, message);
+		if (!level_wants(recorder->pattern, &message->key))
+			channel_learn(state, recorder->pattern, &message->key, NULL);
+	}
 	return recorder_origin(recorder);
 }
 

@@ -6,7 +6,8 @@
  */
 #include "preload/mpi_fast.h"
 
-#include "preload/mpi_datatype.h"
+#include "preload/mpi_fast_channel.h"
+#include "preload/mpi_fast_start.h"
 #include "preload/mpi_fast_wait.h"
 
 INLINE struct mpi_route *route_cached(mpi_word comm, mpi_word rank)
@@ -37,28 +38,9 @@ INLINE bool receive_is_known(struct fast_call call, const struct mpi_route *rout
 	       route->rank == (int)call.words[3];
 }
 
-INLINE void fast_post(const struct mpi_route *route, mpi_word request)
-{
-	struct segment_thread *record = route->record;
-	size_t offset = record->post_count % SEGMENT_POSTS * sizeof(struct segment_post);
-
-	OPAQUE(offset);
-	((struct segment_post *)((char *)record->posts + offset))->request = request;
-	OPAQUE(offset);
-	memcpy((char *)record + offset + offsetof(struct segment_thread, posts[0].rank),
-	       &route->awaited, sizeof(route->awaited));
-	record->post_count++;
-}
-
 RARE int sends_pace(void)
 {
-	struct recorder *recorder = mpi_local.recorder;
-	const struct bucket *sent = &recorder->thread->sent[MPI_LAYER];
-
-	if (sent->count >= recorder->pace_messages[MPI_LAYER])
-		recorder_pace(recorder);
-	recorder->thread->sends_to_pace =
-		(int32_t)(recorder->pace_messages[MPI_LAYER] - sent->count) - 1;
+	recorder_pace(mpi_local.recorder);
 	return 0;
 }
 
@@ -140,40 +122,6 @@ INLINE int fast_sendrecv(struct fast_call call)
 	return fast_block(call, SEGMENT_CALL_PEER) ?: send_count(mpi_local.record, dense, bytes);
 }
 
-RARE int request_keep_slowly(struct flow *flow, mpi_handle request, uint64_t start_ns,
-			     enum mpi_pending_kind kind)
-{
-	struct mpi_pending *pending = mpi_request_is_own(mpi_library.abi, request) ?
-					      mpi_pending_vacant(mpi_local.thread, request) :
-					      NULL;
-
-	if (!pending) {
-		process_drop(kind == PENDING_PLAIN_RECEIVE);
-		return 0;
-	}
-	pending->flow = flow;
-	pending->start_ns = start_ns;
-	pending->kind = kind;
-	mpi_pending_set(pending, request);
-	return 0;
-}
-
-/* Returns MPI_SUCCESS. */
-INLINE int request_keep(struct mpi_thread *thread, struct flow *flow, mpi_handle request,
-			uint64_t start_ns, enum mpi_pending_kind kind)
-{
-	struct mpi_pending *pending = *mpi_pending_chain(thread, request);
-
-	if (unlikely(!pending_is(pending, PENDING_FREE)))
-		return request_keep_slowly(flow, request, start_ns, kind);
-	pending->flow = flow;
-	pending->start_ns = start_ns;
-	if (kind != PENDING_PLAIN_RECEIVE)
-		pending->kind = kind;
-	mpi_pending_set(pending, request);
-	return 0;
-}
-
 INLINE int fast_irecv(struct fast_call call)
 {
 	struct mpi_route *route = route_cached(call.words[5], call.words[3]);
@@ -248,26 +196,55 @@ INLINE int fast_time_sample(struct fast_call call)
 	return result;
 }
 
-#define FAST_CALL(abi, timed, name, arity)                                                        \
-	((struct fast_call){ abi, timed, INDEX_##name, arity, (mpi_function *)mpi_general_##name, \
-			     (mpi_function *)sampled_##name,                                      \
+#define FAST_CALL(abi, timed, name, arity, general, other_level)                            \
+	((struct fast_call){ abi, timed, INDEX_##name, arity, (mpi_function *)(general),    \
+			     (mpi_function *)(other_level), (mpi_function *)sampled_##name, \
 			     (mpi_word[MPI_MAX_ARGUMENTS]){ MPI_ARGUMENTS(arity) } })
 
-#define DEFINE_VARIANT(abi, timed, name, arity, wrapper)                          \
-	static int abi##_##timed##_##name(MPI_PARAMETERS(arity))                  \
-	{                                                                         \
-		return fast_##wrapper(FAST_CALL(&abi_##abi, timed, name, arity)); \
+/* Which wrappers have a second try. */
+#define TRIES_send TWICE
+#define TRIES_isend TWICE
+#define TRIES_recv TWICE
+#define TRIES_irecv TWICE
+#define TRIES_sendrecv TWICE
+#define TRIES_start ONCE
+#define TRIES_startall ONCE
+#define TRIES_wait ONCE
+#define TRIES_waitall ONCE
+#define TRIES_waitany ONCE
+#define TRIES_test ONCE
+
+#define DEFINE_FIRST(abi, timed, name, arity, wrapper, general)                                  \
+	static int abi##_##timed##_##name(MPI_PARAMETERS(arity))                                 \
+	{                                                                                        \
+		return fast_##wrapper(FAST_CALL(&abi_##abi, timed, name, arity, general, NULL)); \
 	}
 
-#define DEFINE_VARIANTS(name, arity, handler, flags, wrapper)                 \
-	RARE int sampled_##name(MPI_PARAMETERS(arity))                        \
-	{                                                                     \
-		return fast_time_sample(FAST_CALL(NULL, false, name, arity)); \
-	}                                                                     \
-	DEFINE_VARIANT(openmpi, 0, name, arity, wrapper)                      \
-	DEFINE_VARIANT(openmpi, 1, name, arity, wrapper)                      \
-	DEFINE_VARIANT(mpich, 0, name, arity, wrapper)                        \
-	DEFINE_VARIANT(mpich, 1, name, arity, wrapper)
+#define DEFINE_SECOND(abi, timed, other, name, arity, wrapper)                     \
+	RARE int abi##_second_##other##_##name(MPI_PARAMETERS(arity));             \
+	RARE int abi##_second_##timed##_##name(MPI_PARAMETERS(arity))              \
+	{                                                                          \
+		return second_##wrapper(FAST_CALL(&abi_##abi, timed, name, arity,  \
+						  mpi_general_##name,              \
+						  abi##_second_##other##_##name)); \
+	}                                                                          \
+	DEFINE_FIRST(abi, timed, name, arity, wrapper, abi##_second_##timed##_##name)
+
+#define ONCE(abi, name, arity, wrapper)                                \
+	DEFINE_FIRST(abi, 0, name, arity, wrapper, mpi_general_##name) \
+	DEFINE_FIRST(abi, 1, name, arity, wrapper, mpi_general_##name)
+
+#define TWICE(abi, name, arity, wrapper)               \
+	DEFINE_SECOND(abi, 0, 1, name, arity, wrapper) \
+	DEFINE_SECOND(abi, 1, 0, name, arity, wrapper)
+
+#define DEFINE_VARIANTS(name, arity, handler, flags, wrapper)                           \
+	RARE int sampled_##name(MPI_PARAMETERS(arity))                                  \
+	{                                                                               \
+		return fast_time_sample(                                                \
+			FAST_CALL(NULL, false, name, arity, mpi_general_##name, NULL)); \
+	}                                                                               \
+	TRIES_##wrapper(openmpi, name, arity, wrapper) TRIES_##wrapper(mpich, name, arity, wrapper)
 
 MPI_TABLE(MPI_NOTHING, DEFINE_VARIANTS)
 

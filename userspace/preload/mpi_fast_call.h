@@ -3,6 +3,7 @@
 #ifndef PRELOAD_MPI_FAST_CALL_H
 #define PRELOAD_MPI_FAST_CALL_H
 
+#include "preload/mpi_fast.h"
 #include "preload/mpi_pending.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -13,7 +14,8 @@ struct fast_call {
 	bool timed;
 	enum mpi_index index;
 	int arity;
-	mpi_function *general;
+	mpi_function *general; /* what a declined call goes to: a second try, or the handler */
+	mpi_function *other_level; /* of a second try: a pattern may have its own level */
 	mpi_function *sampled;
 	mpi_word *words;
 };
@@ -26,6 +28,7 @@ INLINE int fast_invoke(struct fast_call call, mpi_function *function)
 		return MPI_AS(arity, function)(MPI_LIST_##arity(WORD, 0))
 
 	switch (call.arity) {
+		INVOKE(1);
 		INVOKE(2);
 		INVOKE(3);
 		INVOKE(4);
@@ -140,6 +143,80 @@ INLINE bool send_is_over(struct fast_call call, mpi_handle request)
 {
 	return call.abi->mpich ? !abi_mpich_request_is_own(request) :
 				 request == mpi_library.request_finished;
+}
+
+INLINE void post_add(struct segment_thread *record, mpi_word request,
+		     const struct mpi_awaited *awaited)
+{
+	size_t offset = record->post_count % SEGMENT_POSTS * sizeof(struct segment_post);
+
+	OPAQUE(offset);
+	((struct segment_post *)((char *)record->posts + offset))->request = request;
+	OPAQUE(offset);
+	memcpy((char *)record + offset + offsetof(struct segment_thread, posts[0].rank), awaited,
+	       sizeof(*awaited));
+	record->post_count++;
+}
+
+INLINE void fast_post(const struct mpi_route *route, mpi_word request)
+{
+	post_add(route->record, request, &route->awaited);
+}
+
+/* In the thread's own table, or NULL. */
+INLINE struct mpi_pending *pending_find(struct mpi_thread *thread, mpi_handle request)
+{
+	struct mpi_pending *pending = *mpi_pending_chain(thread, request);
+
+	while (!pending_is(pending, request)) {
+		pending = pending->next;
+		if (!pending)
+			break;
+	}
+	return pending;
+}
+
+INLINE int claims_decline(struct fast_call call, struct mpi_pending *claimed, mpi_word requests)
+{
+	for (struct mpi_pending *next; claimed; claimed = next) {
+		next = claimed->next_claimed;
+		mpi_pending_set(claimed, abi_handle_at(call.abi, requests, claimed->index));
+	}
+	return fast_decline(call);
+}
+
+RARE int request_keep_slowly(struct flow *flow, mpi_handle request, uint64_t start_ns,
+			     enum mpi_pending_kind kind)
+{
+	struct mpi_pending *pending = mpi_request_is_own(mpi_library.abi, request) ?
+					      mpi_pending_vacant(mpi_local.thread, request) :
+					      NULL;
+
+	if (!pending) {
+		process_drop(kind == PENDING_PLAIN_RECEIVE || kind == PENDING_SPARSE_RECEIVE);
+		return 0;
+	}
+	pending->flow = flow;
+	pending->start_ns = start_ns;
+	pending->kind = kind;
+	mpi_pending_set(pending, request);
+	return 0;
+}
+
+/* Returns MPI_SUCCESS. */
+INLINE int request_keep(struct mpi_thread *thread, struct flow *flow, mpi_handle request,
+			uint64_t start_ns, enum mpi_pending_kind kind)
+{
+	struct mpi_pending *pending = *mpi_pending_chain(thread, request);
+
+	if (unlikely(!pending_is(pending, PENDING_FREE)))
+		return request_keep_slowly(flow, request, start_ns, kind);
+	pending->flow = flow;
+	pending->start_ns = start_ns;
+	if (kind != PENDING_PLAIN_RECEIVE)
+		pending->kind = kind;
+	mpi_pending_set(pending, request);
+	return 0;
 }
 
 #endif

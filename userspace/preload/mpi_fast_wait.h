@@ -19,16 +19,7 @@ INLINE int fast_wait_counted(struct fast_call call, mpi_word count, mpi_word req
 	return fast_block(call, SEGMENT_CALL_REQUESTS);
 }
 
-INLINE int wait_decline(struct fast_call call, struct mpi_pending *claimed, mpi_word requests)
-{
-	for (struct mpi_pending *next; claimed; claimed = next) {
-		next = claimed->next_claimed;
-		mpi_pending_set(claimed, abi_handle_at(call.abi, requests, claimed->index));
-	}
-	return fast_decline(call);
-}
-
-/* Returns false if a request is not in the thread's own table. */
+/* Returns false if a request may be in another thread's table. */
 INLINE bool request_claim(struct fast_call call, struct mpi_thread *thread, mpi_handle request,
 			  size_t index, struct mpi_pending **claimed)
 {
@@ -36,12 +27,10 @@ INLINE bool request_claim(struct fast_call call, struct mpi_thread *thread, mpi_
 
 	if (send_is_over(call, request))
 		return true;
-	pending = *mpi_pending_chain(thread, request);
-	while (!pending_is(pending, request)) {
-		pending = pending->next;
-		if (!pending)
-			return request == mpi_library.request_null;
-	}
+	pending = pending_find(thread, request);
+	if (unlikely(!pending))
+		return request == mpi_library.request_null ||
+		       (thread == mpi_threads_first() && !thread->next);
 	mpi_pending_claim(pending, index, claimed);
 	return true;
 }
@@ -65,10 +54,65 @@ INLINE bool request_finish(struct fast_call call, struct mpi_pending *pending, m
 	return true;
 }
 
+INLINE void sparse_finish(const struct mpi_abi *abi, struct flow *flow, mpi_word status,
+			  bool inbound, uint64_t start_ns, uint64_t now_ns)
+{
+	struct recorder *recorder = mpi_local.recorder;
+
+	if (!inbound) {
+		flow_add(recorder, flow, SEGMENT_DURATIONS, now_ns - start_ns);
+	} else if (likely(!abi_outcome(abi, status).cancelled)) {
+		flow_receive(recorder, flow, abi_outcome(abi, status).bytes);
+		flow_time(recorder, flow, start_ns, now_ns);
+	}
+}
+
+/* The claimed requests from the first on that is not plain. */
+INLINE int requests_finish(const struct mpi_abi *abi, struct mpi_pending *pending,
+			   mpi_word requests, mpi_word statuses, uint64_t now_ns)
+{
+	do {
+		mpi_word status = statuses + pending->index * (mpi_word)abi->status_bytes;
+		struct mpi_pending *next = pending->next_claimed;
+		mpi_handle handle = PENDING_FREE;
+
+		if (pending->kind != PENDING_OPERATION) {
+			sparse_finish(abi, pending->flow, status, mpi_pending_needs_status(pending),
+				      pending->start_ns, now_ns);
+			pending->kind = PENDING_PLAIN_RECEIVE;
+		} else {
+			handle = abi_handle_at(abi, requests, pending->index);
+			if (handle == mpi_library.request_null ||
+			    (pending->active && !pending->flow))
+				return mpi_complete_claimed(pending, requests, statuses, 0);
+			if (pending->active)
+				sparse_finish(abi, pending->flow, status,
+					      pending->operation.inbound.key.layer,
+					      pending->operation.outbound.start_ns, now_ns);
+			pending->active = false;
+		}
+		mpi_pending_set(pending, handle);
+		pending = next;
+	} while (pending);
+	return 0;
+}
+
+RARE int openmpi_finish(struct mpi_pending *pending, mpi_word requests, mpi_word statuses,
+			uint64_t now_ns)
+{
+	return requests_finish(&abi_openmpi, pending, requests, statuses, now_ns);
+}
+
+RARE int mpich_finish(struct mpi_pending *pending, mpi_word requests, mpi_word statuses,
+		      uint64_t now_ns)
+{
+	return requests_finish(&abi_mpich, pending, requests, statuses, now_ns);
+}
+
 INLINE int fast_wait_timed(struct fast_call call, uint32_t count, mpi_word requests)
 {
 	struct segment_thread *record = mpi_local.record;
-	struct mpi_thread *thread = mpi_local.shortcut;
+	struct mpi_thread *thread = mpi_local.unfiltered;
 	mpi_word *statuses = &call.words[call.arity - 1];
 	struct mpi_pending *claimed = NULL;
 	union mpi_status own[STACK_STATUSES];
@@ -86,7 +130,7 @@ INLINE int fast_wait_timed(struct fast_call call, uint32_t count, mpi_word reque
 	do {
 		if (unlikely(!request_claim(call, thread, abi_handle_at(call.abi, requests, index),
 					    index, &claimed)))
-			return wait_decline(call, claimed, requests);
+			return claims_decline(call, claimed, requests);
 		OPAQUE(index);
 	} while (--index >= 0);
 	fast_want_status(call, own);
@@ -101,7 +145,8 @@ INLINE int fast_wait_timed(struct fast_call call, uint32_t count, mpi_word reque
 		struct mpi_pending *pending = claimed;
 
 		if (unlikely(!request_finish(call, pending, *statuses, now_ns)))
-			return mpi_complete_claimed(pending, kept, *statuses, 0);
+			return (call.abi->mpich ? mpich_finish : openmpi_finish)(pending, kept,
+										 *statuses, now_ns);
 		claimed = pending->next_claimed;
 		mpi_pending_set(pending, PENDING_FREE);
 	}

@@ -86,6 +86,7 @@ static void operation_end(struct recorder *recorder, struct mpi_operation *opera
 static void pending_activate(struct mpi_pending *pending, const struct recorder *recorder)
 {
 	pending->active = true;
+	pending->flow = NULL;
 	pending->origin = recorder_origin(recorder);
 	mpi_fast_track();
 }
@@ -138,25 +139,26 @@ __attribute__((flatten)) int mpi_operation_record(struct mpi_call *call,
 	return 0;
 }
 
-/* The flow is another thread's, maybe, so only its key is used. */
+/* The flow is another thread's, maybe, so only its key and pattern are used. */
 static void plain_complete(struct recorder *recorder, const struct mpi_pending *pending,
 			   mpi_word status, uint64_t now_ns)
 {
 	struct mpi_operation operation = { 0 };
-	struct message *message = pending->kind == PENDING_PLAIN_SEND ? &operation.outbound :
-									&operation.inbound;
+	bool inbound = mpi_pending_needs_status(pending);
+	struct message *message = inbound ? &operation.inbound : &operation.outbound;
 	struct mpi_outcome outcome;
 
 	message->key = pending->flow->key;
 	operation.outbound.start_ns = operation.inbound.start_ns = pending->start_ns;
-	if (pending->kind == PENDING_PLAIN_RECEIVE && status) {
+	if (inbound && status) {
 		outcome = abi_outcome(mpi_library.abi, status);
 		if (outcome.cancelled)
 			return;
 		message->bytes = outcome.bytes;
 		operation.statusless = true;
 	}
-	operation_end(recorder, &operation, (struct origin){ 0 }, status, now_ns);
+	operation_end(recorder, &operation, (struct origin){ .pattern = pending->flow->pattern },
+		      status, now_ns);
 }
 
 void mpi_pending_complete(struct recorder *recorder, struct mpi_pending *pending, mpi_word status,
@@ -190,11 +192,28 @@ static void request_started(struct mpi_call *call, struct mpi_pending *pending, 
 	mpi_pending_set(pending, request);
 }
 
+int mpi_start_claimed(struct mpi_pending *claimed, mpi_word requests, uint64_t now_ns, int result)
+{
+	struct mpi_call call = { .thread = mpi_local.thread,
+				 .recorder = mpi_local.recorder,
+				 .end_ns = now_ns };
+
+	for (struct mpi_pending *next; claimed; claimed = next) {
+		next = claimed->next_claimed;
+		if (result)
+			mpi_pending_set(claimed, claimed->started);
+		else
+			request_started(&call, claimed,
+					requests + claimed->index * mpi_library.abi->handle_bytes);
+	}
+	return result;
+}
+
 int mpi_start(struct mpi_call *call)
 {
 	bool one = call_detail(call) == COMPLETES_ONE;
 	mpi_word requests = call_last(call);
-	struct mpi_pending *claimed = NULL, *next;
+	struct mpi_pending *claimed = NULL;
 	int result;
 
 	for (int i = !requests ? 0 : one ? 1 : call_int(call, 0); i-- > 0;) {
@@ -207,13 +226,5 @@ int mpi_start(struct mpi_call *call)
 		}
 	}
 	result = mpi_forward_timed(call);
-	for (; claimed; claimed = next) {
-		next = claimed->next_claimed;
-		if (result)
-			mpi_pending_set(claimed, claimed->started);
-		else
-			request_started(call, claimed,
-					requests + claimed->index * mpi_library.abi->handle_bytes);
-	}
-	return result;
+	return mpi_start_claimed(claimed, requests, call->end_ns, result);
 }

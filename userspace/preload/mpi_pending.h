@@ -19,6 +19,9 @@ enum mpi_pending_kind {
 	/* From mpi_fast.c, with only "flow" and "start_ns". A free entry is of the first kind. */
 	PENDING_PLAIN_RECEIVE,
 	PENDING_PLAIN_SEND,
+	/* The same with a flow that need not be dense. */
+	PENDING_SPARSE_RECEIVE,
+	PENDING_SPARSE_SEND,
 	PENDING_OPERATION,
 };
 
@@ -40,7 +43,7 @@ struct mpi_operation {
 struct mpi_pending {
 	mpi_handle handle;
 	struct mpi_pending *next;
-	struct flow *flow; /* of the table's owner */
+	struct flow *flow; /* of the table's owner; an active operation may have one too */
 	uint64_t start_ns;
 	struct mpi_pending *next_claimed;
 	mpi_handle started; /* its handle, while a start has claimed it */
@@ -118,10 +121,14 @@ void mpi_pending_complete(struct recorder *recorder, struct mpi_pending *pending
 int mpi_complete_claimed(struct mpi_pending *claimed, mpi_word requests, mpi_word statuses,
 			 int result);
 
+/* The same after a start that returned at @now_ns, which is 0 unless it was timed. */
+int mpi_start_claimed(struct mpi_pending *claimed, mpi_word requests, uint64_t now_ns, int result);
+
 static inline bool mpi_pending_needs_status(const struct mpi_pending *pending)
 {
 	if (pending->kind != PENDING_OPERATION)
-		return pending->kind == PENDING_PLAIN_RECEIVE;
+		return pending->kind == PENDING_PLAIN_RECEIVE ||
+		       pending->kind == PENDING_SPARSE_RECEIVE;
 	return pending->operation.inbound.key.layer;
 }
 

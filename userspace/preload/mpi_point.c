@@ -69,6 +69,7 @@ static struct flow *route_flow(struct mpi_call *call, struct mpi_route *route,
 	*used = true;
 	if (!flow || (flow->timed && !flow->last_ns))
 		return NULL;
+	route->settled[message->key.op == VERNIER__OP__OP_RECV] = true;
 	return flow_make_dense(call->recorder, flow) ? flow : NULL;
 }
 
@@ -142,15 +143,14 @@ static int transfers_run(struct mpi_call *call, const struct transfer *out,
 	return mpi_operation_record(call, &operation);
 }
 
-/* Flattened, since every message in a pattern comes this way. */
-__attribute__((flatten)) int mpi_send(struct mpi_call *call)
+int mpi_send(struct mpi_call *call)
 {
 	struct transfer out = transfer_of(call);
 
 	return transfers_run(call, &out, NULL);
 }
 
-__attribute__((flatten)) int mpi_receive(struct mpi_call *call)
+int mpi_receive(struct mpi_call *call)
 {
 	struct transfer in = transfer_of(call);
 

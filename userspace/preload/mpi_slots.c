@@ -22,6 +22,7 @@ static struct {
 static mpi_function *slot_choose(const struct mpi_fast_row *row)
 {
 	mpi_function *next = mpi_library.next[false][row->index];
+	bool timed = slots.timed || (slots.tracking && row->handler == mpi_complete);
 
 	if (slots.withdrawn || !next)
 		return NULL;
@@ -29,10 +30,9 @@ static mpi_function *slot_choose(const struct mpi_fast_row *row)
 		return next;
 	if (!slots.recording || slots.paused || next != mpi_library.next[true][row->index])
 		return NULL;
-	if (slots.timed ? CLOCK_HAS_CYCLES && !clock_cycle_fraction :
-			  slots.tracking && row->handler == mpi_complete)
+	if (timed && CLOCK_HAS_CYCLES && !clock_cycle_fraction)
 		return NULL;
-	return row->wrappers[mpi_library.abi->mpich][slots.timed];
+	return row->wrappers[mpi_library.abi->mpich][timed];
 }
 
 static void slots_refill(bool *reason, bool holds)

@@ -64,8 +64,8 @@
 	SIZED(CALL, MPI_Mrecv, 5, mpi_receive_matched, 0) \
 	SIZED(CALL, MPI_Imrecv, 5, mpi_receive_matched, CALL_IMMEDIATE) \
 	\
-	CALL(MPI_Start, 1, mpi_start, COMPLETES_ONE) \
-	CALL(MPI_Startall, 2, mpi_start, COMPLETES_ALL) \
+	FAST(MPI_Start, 1, mpi_start, COMPLETES_ONE, start) \
+	FAST(MPI_Startall, 2, mpi_start, COMPLETES_ALL, startall) \
 	CALL(MPI_Request_free, 1, mpi_request_free, 0) \
 	FAST(MPI_Wait, 2, mpi_complete, COMPLETES_ONE, wait) \
 	FAST(MPI_Waitall, 3, mpi_complete, COMPLETES_ALL, waitall) \

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "preload/mpi_thread.h"
 
+#include "preload/channel.h"
 #include "preload/mpi_fast.h"
 #include "preload/mpi_pending.h"
 
@@ -8,22 +9,23 @@ static struct mpi_route no_route = { ABI_NO_HANDLE, ABI_NO_HANDLE, ABI_NO_HANDLE
 				     .rank = INT32_MIN };
 static struct mpi_thread no_thread;
 static struct segment_thread no_record = { .countdown = 1 };
-static struct mpi_thread *threads;
+struct mpi_thread *mpi_threads;
 
-__thread struct mpi_local mpi_local = { .shortcut = &no_thread, .record = &no_record };
+__thread struct mpi_local mpi_local = { .shortcut = &no_thread,
+					.unfiltered = &no_thread,
+					.record = &no_record };
 
 /* The recorder passes to another thread when this one ends, and a forked child has none. */
 static void local_update(void)
 {
 	const struct recorder *recorder = mpi_local.recorder;
-	bool plain;
 
 	if (recorder != recorder_self) {
 		recorder = mpi_local.recorder = NULL;
 		mpi_local.thread = NULL;
 	}
-	plain = recorder && !recorder->pattern && !recorder->mode.filtered;
-	mpi_local.shortcut = plain ? mpi_local.thread : &no_thread;
+	mpi_local.unfiltered = recorder && !recorder->mode.filtered ? mpi_local.thread : &no_thread;
+	mpi_local.shortcut = recorder && recorder->pattern ? &no_thread : mpi_local.unfiltered;
 	mpi_local.record = recorder ? recorder->thread : &no_record;
 }
 
@@ -43,15 +45,10 @@ void mpi_threads_init(void)
 	recorder_listen(&listener);
 }
 
-struct mpi_thread *mpi_threads_first(void)
-{
-	return __atomic_load_n(&threads, __ATOMIC_ACQUIRE);
-}
-
 static void thread_init(struct mpi_thread *thread)
 {
 	tables_init(thread);
-	while (!__atomic_compare_exchange_n(&threads, &thread->next, thread, false,
+	while (!__atomic_compare_exchange_n(&mpi_threads, &thread->next, thread, false,
 					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
 		continue;
 }
@@ -127,7 +124,8 @@ struct mpi_route *mpi_route_make(struct mpi_thread *thread, mpi_handle comm, int
 		return NULL;
 	route_clear(route);
 	route->rank = rank;
-	route->used[0] = route->used[1] = false;
+	route->used[0] = route->used[1] = route->settled[0] = route->settled[1] = false;
+	route->channel_bases[0] = route->channel_bases[1] = CHANNELS_NONE;
 	route->datatype = ABI_NO_HANDLE;
 	route->awaited = mpi_awaited_rank(group, rank);
 	route->peer = rank == mpi_library.abi->any_source ? SEGMENT_PEER_ANY :

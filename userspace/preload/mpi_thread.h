@@ -35,6 +35,9 @@ struct mpi_route {
 	struct mpi_thread *thread;
 	mpi_word request; /* of the MPI_Irecv() in progress: cheaper than a saved register */
 	bool used[2]; /* by a plain send, and by a plain receive */
+	bool settled[2]; /* the flow of each has been made dense, or cannot be */
+	uint64_t channel_bases[2]; /* the recorder's, when each of the following was found */
+	struct channel *channels[2];
 
 	uint32_t peer; /* SEGMENT_PEER_ANY and SEGMENT_PEER_NONE too */
 	const struct mpi_group *group;
@@ -59,6 +62,7 @@ struct mpi_local {
 	 * shortcut is to tables in which it finds nothing.
 	 */
 	struct mpi_thread *shortcut;
+	struct mpi_thread *unfiltered; /* the same, but that it holds in a pattern too */
 	struct segment_thread *record; /* the recorder's; without one, a spare that is always due */
 
 	struct recorder *recorder; /* both NULL until mpi_thread_ready() */
@@ -69,6 +73,7 @@ struct mpi_local {
 };
 
 extern __thread struct mpi_local mpi_local HIDDEN;
+extern struct mpi_thread *mpi_threads HIDDEN;
 
 /* Once, before the first mpi_thread_ready(). */
 void mpi_threads_init(void);
@@ -83,7 +88,10 @@ static inline bool mpi_thread_is_plain(void)
 }
 
 /* Follow "next" for the others. */
-struct mpi_thread *mpi_threads_first(void);
+static inline struct mpi_thread *mpi_threads_first(void)
+{
+	return __atomic_load_n(&mpi_threads, __ATOMIC_ACQUIRE);
+}
 
 /* Warn, and put into the dump, that some traffic is not recorded in full. */
 void mpi_limit_passed(const char *detail);

@@ -55,55 +55,76 @@ static void windows_spread(struct segment_timeline *record, uint64_t from_ns, ui
 	windows_add(record, to_ns, sent, communication_ns);
 }
 
-static void layer_flush(struct recorder_state *state, uint32_t layer, uint64_t utc_ns)
+/* Each second has many flushes, and all but its first add to the latest window. */
+static inline bool windows_add_latest(const struct pace_layer *pace, uint64_t utc_ns,
+				      struct bucket sent, uint64_t communication_ns)
 {
-	const struct segment_thread *thread = state->recorder.thread;
+	struct segment_timeline *record = process_record(pace->timeline);
+	uint32_t window;
+
+	if (utc_ns - pace->second_ns >= NS_PER_SECOND || !pace->timeline)
+		return false;
+	window = (record->messages.length - 1) % TIMELINE_WINDOWS;
+	record->messages.values[window] += sent.count;
+	record->bytes.values[window] += sent.sum;
+	record->communication_ns.values[window] += communication_ns;
+	return true;
+}
+
+static __attribute__((noinline)) void layer_spread(struct recorder_state *state, uint32_t layer,
+						   uint64_t utc_ns, struct bucket sent,
+						   uint64_t communication_ns)
+{
 	struct pace_layer *pace = &state->paces[layer];
-	struct bucket sent = { thread->sent[layer].count - pace->sent.count,
-			       thread->sent[layer].sum - pace->sent.sum };
-	uint64_t communication_ns = thread->communication_ns[layer] - pace->communication_ns;
 	struct {
 		struct segment_record record;
 		uint32_t thread;
 		uint32_t layer;
 	} head = { .thread = state->thread_reference, .layer = layer };
 
-	if (!sent.count && !communication_ns)
-		return;
 	if (!pace->timeline)
 		pace->timeline = area_append(&state->area, SEGMENT_TIMELINE, &head, sizeof(head),
 					     sizeof(struct segment_timeline));
 	if (pace->timeline)
-		windows_spread(process_record(pace->timeline), thread->utc_ns, utc_ns, sent,
-			       communication_ns);
-	pace->sent = thread->sent[layer];
-	pace->communication_ns = thread->communication_ns[layer];
+		windows_spread(process_record(pace->timeline), state->recorder.thread->utc_ns,
+			       utc_ns, sent, communication_ns);
+	pace->second_ns = utc_ns - utc_ns % NS_PER_SECOND;
 }
 
-static void layer_step(struct recorder_state *state, uint32_t layer, uint64_t now_ns)
+static inline void layer_flush(struct recorder_state *state, const struct segment_thread *thread,
+			       uint32_t layer, uint64_t utc_ns)
 {
-	uint64_t count = state->recorder.thread->sent[layer].count;
 	struct pace_layer *pace = &state->paces[layer];
-	uint64_t elapsed_ns = now_ns - pace->stepped_ns;
+	struct bucket sent = { .count = thread->sent[layer].count - pace->sent.count };
+	uint64_t communication_ns = thread->communication_ns[layer] - pace->communication_ns;
 
-	if (count < state->recorder.pace_messages[layer] && elapsed_ns < NS_PER_SECOND)
+	if (!(sent.count | communication_ns))
 		return;
-	pace->step = rate_follow(pace->step, pace->step, elapsed_ns, PACE_INTERVAL_NS, MAX_STEP);
-	pace->stepped_ns = now_ns;
-	state->recorder.pace_messages[layer] = count + pace->step;
+	sent.sum = thread->sent[layer].sum - pace->sent.sum;
+	pace->sent = thread->sent[layer];
+	pace->communication_ns = thread->communication_ns[layer];
+	if (!windows_add_latest(pace, utc_ns, sent, communication_ns))
+		layer_spread(state, layer, utc_ns, sent, communication_ns);
 }
 
 void recorder_pace(struct recorder *recorder)
 {
 	struct recorder_state *state = recorder_state(recorder);
-	uint64_t now_ns = clock_now_ns(), utc_ns = clock_ns(CLOCK_REALTIME);
+	struct segment_thread *thread = recorder->thread;
+	uint64_t utc_ns = clock_ns(CLOCK_REALTIME), now_ns = clock_now_ns();
+	uint64_t elapsed_ns = now_ns - state->stepped_ns;
 
-	for (uint32_t layer = 1; layer < SEGMENT_LAYERS; layer++) {
-		layer_flush(state, layer, utc_ns);
-		layer_step(state, layer, now_ns);
+	if (thread->sends_to_pace < 0 || elapsed_ns >= NS_PER_SECOND) {
+		state->step = rate_follow(state->step, state->step, elapsed_ns, PACE_INTERVAL_NS,
+					  MAX_STEP);
+		state->stepped_ns = now_ns;
+		thread->sends_to_pace = (int32_t)state->step - 1;
 	}
-	recorder->thread->clock_ns = now_ns;
-	recorder->thread->utc_ns = utc_ns;
+#pragma GCC unroll 4
+	for (uint32_t layer = 1; layer < SEGMENT_LAYERS; layer++)
+		layer_flush(state, thread, layer, utc_ns);
+	thread->clock_ns = now_ns;
+	thread->utc_ns = utc_ns;
 	recorder->pace_ns = now_ns + PACE_INTERVAL_NS;
 }
 

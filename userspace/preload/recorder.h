@@ -19,6 +19,7 @@
 #include "preload/process.h"
 
 #define RECORDER_SLOTS 64
+#define CHANNEL_BITS 10
 
 /* Hides what @value is, where GCC would spend instructions on saving a computation. */
 #define OPAQUE(value) __asm__("" : "+r"(value))
@@ -47,6 +48,7 @@ struct flow {
 	uint32_t reference; /* 0 where the segment is full */
 	bool timed;
 	const struct buckets *size_buckets;
+	const struct pattern *pattern; /* one under which its key leads to it, or NULL */
 	uint64_t last_ns;
 	struct segment_dense *dense; /* see flow_make_dense() */
 	struct tally tallies[]; /* by enum segment_histogram: sizes; if timed, durations and gaps */
@@ -57,10 +59,12 @@ struct recorder {
 	uint32_t weight; /* how many calls the one that is timed stands for */
 	char *base; /* the segment */
 	struct segment_thread *thread;
-	uint64_t pace_ns; /* when the timelines are next due */
-	uint64_t pace_messages[SEGMENT_LAYERS]; /* or at which count of sent messages */
+	uint64_t pace_ns; /* when the timelines are next due, unless "sends_to_pace" runs out */
 	void *fronts[SEGMENT_LAYERS];
 	struct pattern *pattern; /* the innermost that is open and recorded, or NULL */
+	uint64_t instance; /* the id of that one's instance, or 0 */
+	uint64_t channel_base; /* both are for channel.h */
+	struct channel *channels[1 << CHANNEL_BITS];
 };
 
 /* Never NULL: until recorder_ready(), and where nothing is recorded, one that is idle. */
@@ -69,6 +73,19 @@ extern __thread struct recorder *recorder_self __attribute__((visibility("hidden
 static inline uint32_t recorder_mode(const struct recorder *recorder)
 {
 	return __atomic_load_n(&recorder->mode.word, __ATOMIC_RELAXED);
+}
+
+/* Whether that is 0. GCC would not compare an atomic where it lies, which saves an instruction. */
+static inline bool recorder_is_plain(const struct recorder *recorder)
+{
+#ifdef __x86_64__
+	bool plain;
+
+	__asm__ volatile("cmpl $0, %1" : "=@ccz"(plain) : "m"(recorder->mode.word));
+	return plain;
+#else
+	return !recorder_mode(recorder);
+#endif
 }
 
 /* For a front end that would rather be told than look at the mode in every call. */
@@ -121,9 +138,14 @@ struct message {
 
 /* Where a request began: its pattern and that one's instance. All zero is outside any. */
 struct origin {
-	struct pattern *pattern;
+	const struct pattern *pattern;
 	uint64_t instance;
 };
+
+static inline struct origin recorder_origin(const struct recorder *recorder)
+{
+	return (struct origin){ recorder->pattern, recorder->instance };
+}
 
 /*
  * Record @message under the open pattern, as the pause, the filters and the level allow.
@@ -140,7 +162,6 @@ void recorder_receive_done(struct recorder *recorder, struct origin origin,
 			   const struct message *message);
 
 /* For a message that was counted when it was posted, add the time until it completed. */
-struct origin recorder_origin(const struct recorder *recorder);
 void recorder_add_duration(struct recorder *recorder, struct origin origin,
 			   const struct message *message);
 
@@ -190,16 +211,26 @@ static inline void dense_add(struct segment_dense *dense, enum segment_histogram
 	dense->histograms[histogram].sums[slot] += value;
 }
 
+/* The half of flow_send() that is not the flow's. */
+static inline void recorder_count_sent(struct recorder *recorder, Vernier__Layer layer,
+				       uint32_t messages, uint64_t bytes)
+{
+	struct segment_thread *thread = recorder->thread;
+
+	thread->sent[layer].sum += bytes;
+	OPAQUE(thread);
+	thread->sent[layer].count += messages;
+	thread->sends_to_pace -= (int32_t)messages;
+	if (unlikely(thread->sends_to_pace < 0))
+		recorder_pace(recorder);
+}
+
 /* An outbound message of @layer. */
 static inline void flow_send(struct recorder *recorder, struct flow *flow, Vernier__Layer layer,
 			     uint64_t bytes)
 {
-	struct bucket *sent = &recorder->thread->sent[layer];
-
-	sent->sum += bytes;
 	flow_add(recorder, flow, SEGMENT_SIZES, bytes);
-	if (unlikely(++sent->count >= recorder->pace_messages[layer]))
-		recorder_pace(recorder);
+	recorder_count_sent(recorder, layer, 1, bytes);
 }
 
 static inline void flow_receive(struct recorder *recorder, struct flow *flow, uint64_t bytes)
@@ -207,16 +238,22 @@ static inline void flow_receive(struct recorder *recorder, struct flow *flow, ui
 	flow_add(recorder, flow, SEGMENT_SIZES, bytes);
 }
 
-/* The duration of a message, and the gap since the one before began. The flow must be timed. */
-static inline void flow_time(struct recorder *recorder, struct flow *flow, uint64_t start_ns,
-			     uint64_t end_ns)
+/* The gap since the message before began. The flow must be timed. */
+static inline void flow_begin(struct recorder *recorder, struct flow *flow, uint64_t start_ns)
 {
 	uint64_t last_ns = flow->last_ns;
 
 	flow->last_ns = start_ns;
-	flow_add(recorder, flow, SEGMENT_DURATIONS, end_ns - start_ns);
 	if (likely(last_ns))
 		flow_add(recorder, flow, SEGMENT_GAPS, start_ns - last_ns);
+}
+
+/* The same, and its duration. */
+static inline void flow_time(struct recorder *recorder, struct flow *flow, uint64_t start_ns,
+			     uint64_t end_ns)
+{
+	flow_add(recorder, flow, SEGMENT_DURATIONS, end_ns - start_ns);
+	flow_begin(recorder, flow, start_ns);
 }
 
 /* Note a non-blocking call for a later wait; see struct segment_post. */

@@ -6,6 +6,7 @@
  *   pace.c      the timelines, and the sampled time in communication
  *   flow.c      flows and cells, and their bounds
  *   message.c   a message in any mode
+ *   channel.c   what the next message like it can use
  *   pattern.c   the names of patterns, and their settings
  *   instance.c  what one begin ... end adds up to
  */
@@ -13,8 +14,8 @@
 #define PRELOAD_RECORDER_PRIVATE_H
 
 #include "preload/area.h"
+#include "preload/channel.h"
 #include "preload/pattern.h"
-#include "preload/recorder.h"
 
 /* A name under one parent. Shared by the threads, and never changed or freed. */
 struct pattern {
@@ -30,20 +31,26 @@ struct pattern {
 	char name[];
 };
 
+#define DURATION_MEMOS 4
+
 /* One thread's record of a pattern. */
 struct phase {
 	struct pattern *pattern;
 	uint32_t profiles[SEGMENT_LAYERS];
 	uint32_t sampled[SEGMENT_LAYERS];
+	struct phase_memos {
+		struct memo partners, fan_in, bytes;
+		struct memo durations[DURATION_MEMOS]; /* whose values are those of tally_slot() */
+	} memos[SEGMENT_LAYERS];
 };
 
 struct instance_layer {
-	bool used;
+	bool used; /* also where it has partners or fan-in */
 	uint32_t partners;
 	uint32_t fan_in;
 	uint32_t sample; /* its SEGMENT_INSTANCE, if it is in the sample */
-	uint64_t steps;
-	uint64_t bytes;
+	uint64_t steps; /* not all are counted once the sample needs no more */
+	uint64_t sent_bytes; /* by the thread, when it began */
 };
 
 struct instance {
@@ -52,15 +59,16 @@ struct instance {
 	uint64_t start_ns;
 	uint32_t depth; /* of begins, with those that are not recorded */
 	bool began_paused;
+	bool sampling; /* it or one around it wants MPI's messages for a sample */
 	struct instance_layer layers[SEGMENT_LAYERS];
 };
 
 #define INSTANCE_ID_BITS 48
+#define RECENT_PHASE_BITS 7
 
 struct pace_layer {
 	uint32_t timeline;
-	uint32_t step; /* messages between two readings of the clock */
-	uint64_t stepped_ns;
+	uint64_t second_ns; /* the start, in UTC, of the second that it was last given */
 	struct bucket sent; /* the totals that the timeline holds */
 	uint64_t communication_ns;
 };
@@ -80,9 +88,14 @@ struct recorder_state {
 	uint64_t sampled_ns;
 	uint64_t random;
 	uint32_t period; /* the mean number of calls between two that are timed */
+	uint32_t step; /* messages between two readings of the clock */
+	uint64_t stepped_ns;
 	struct pace_layer paces[SEGMENT_LAYERS];
 
+	uint32_t channel_count;
+
 	struct map phases;
+	struct phase *recent_phases[1 << RECENT_PHASE_BITS]; /* by the address of a name */
 	struct map peers_seen;
 	uint64_t last_instance;
 	uint32_t depth;
@@ -105,6 +118,11 @@ void recorder_set_pattern(struct recorder *recorder, struct pattern *pattern);
 
 void pace_init(struct recorder_state *state);
 
+static inline bool buckets_are_default(const struct buckets *buckets)
+{
+	return !buckets->scale && !buckets->edge_count;
+}
+
 /* Returns false without memory. */
 bool flows_init(struct recorder_state *state);
 
@@ -115,6 +133,28 @@ struct flow *flow_find(struct recorder_state *state, const struct pattern *patte
 uint32_t cell_add(struct recorder_state *state, uint32_t owner, enum segment_histogram histogram,
 		  const struct buckets *buckets, uint64_t value);
 
+/* Make the channel of such a message, if it can have one and has none. @flow is as in it. */
+void channel_learn(struct recorder_state *state, const struct pattern *pattern,
+		   const struct segment_key *key, struct flow *flow);
+
+static inline uint64_t pattern_channel_base(const struct pattern *pattern)
+{
+	return pattern ?
+		       (uint64_t)pattern->reference << CHANNEL_PATTERN_SHIFT | pattern->reference :
+		       0;
+}
+
+static inline uint32_t peer_distance(uint32_t peer)
+{
+	uint32_t rank = process_segment->launch.rank;
+
+	return peer > rank ? peer - rank : rank - peer;
+}
+
+/* Add @value to a histogram of a pattern. Returns its cell, or NULL where there is no room. */
+struct bucket *phase_add(struct recorder_state *state, struct phase *phase, uint32_t layer,
+			 enum segment_histogram histogram, uint64_t value);
+
 void phases_init(struct recorder_state *state);
 
 /* NULL past a limit. */
@@ -122,7 +162,10 @@ struct phase *phase_find(struct recorder_state *state, const char *text, size_t 
 
 void instances_init(struct recorder_state *state);
 
-/* Add @message to the open instances: to their partners or fan-in, bytes and samples. */
+/* Where the id is kept of the latest instance to meet the peer of @key. NULL without memory. */
+uint64_t *instances_peer_met(struct recorder_state *state, const struct segment_key *key);
+
+/* Add @message to the open instances: to their partners or fan-in, and their samples. */
 void instances_add(struct recorder_state *state, const struct message *message);
 
 /* Add its peer alone, to those of them that were open when instance @id was the innermost. */

@@ -31,12 +31,11 @@
 	X(wr_atomic_write, VERBS_QP_ATOMIC_WRITE, 4, WRITE, VERBS_ATOMIC_BYTES)
 
 /* Name, slot, arguments, and the bytes that they give. */
-#define SETTERS(X)                                              \
-	X(wr_set_sge, VERBS_QP_SET_SGE, 4, fourth)              \
-	X(wr_set_sge_list, VERBS_QP_SET_SGE_LIST, 3,            \
-	  verbs_pieces_bytes(verbs_pointer(third), second))     \
-	X(wr_set_inline_data, VERBS_QP_SET_INLINE, 3, third)    \
-	X(wr_set_inline_data_list, VERBS_QP_SET_INLINE_LIST, 3, \
+#define SETTERS(X)                                                                             \
+	X(wr_set_sge, VERBS_QP_SET_SGE, 4, fourth)                                             \
+	X(wr_set_sge_list, VERBS_QP_SET_SGE_LIST, 3, list_bytes(verbs_pointer(third), second)) \
+	X(wr_set_inline_data, VERBS_QP_SET_INLINE, 3, third)                                   \
+	X(wr_set_inline_data_list, VERBS_QP_SET_INLINE_LIST, 3,                                \
 	  buffers_bytes(verbs_pointer(third), second))
 
 static void *provider_function(const struct verbs_lane *lane, const struct verbs_qp_head *qp,
@@ -53,6 +52,15 @@ static inline uint32_t buffers_bytes(const struct verbs_data_buf *buffers, uint6
 		while (count--)
 			bytes += buffers[count].length;
 	return bytes;
+}
+
+/* One piece has a setter of its own. */
+static inline uint32_t list_bytes(const struct verbs_sge *pieces, uint32_t count)
+{
+	if (likely(count == 2))
+		return pieces[0].length + pieces[1].length;
+	OPAQUE(count);
+	return verbs_pieces_bytes(pieces, count);
 }
 
 static void lane_stage_open(struct verbs_lane *lane)
@@ -160,7 +168,7 @@ static void wr_send_tso(PARAMETERS_4)
 
 SETTERS(SETTER_DEFINE)
 
-static void wr_set_ud_addr(PARAMETERS_4)
+static __attribute__((noinline)) void wr_set_ud_addr_slowly(PARAMETERS_4)
 {
 	struct verbs_lane *lane = verbs_lane_get(qp);
 
@@ -169,6 +177,21 @@ static void wr_set_ud_addr(PARAMETERS_4)
 		lane->op_flows[VERNIER__OP__OP_SEND] = lane->open.flow ?: verbs_no_flow;
 	}
 	PASS_ON(provider_function(lane, qp, VERBS_QP_SET_UD_ADDR), 4);
+}
+
+static void wr_set_ud_addr(PARAMETERS_4)
+{
+	struct verbs_lane *lane = verbs_thread.building;
+	const struct verbs_destination *known =
+		likely(lane->object == qp) ? verbs_destination_peek(lane, second, third) : NULL;
+
+	if (unlikely(!known)) {
+		wr_set_ud_addr_slowly(ARGUMENTS_4);
+		return;
+	}
+	lane->open.peer = known->peer;
+	lane->op_flows[VERNIER__OP__OP_SEND] = lane->open.flow = known->flow;
+	PASS_ON(verbs_pointer(lane->functions[VERBS_QP_SET_UD_ADDR]), 4);
 }
 
 int verbs_batch_complete_timed(struct verbs_qp_head *qp)
@@ -193,28 +216,67 @@ static __attribute__((noinline)) int batch_finish_slowly(struct verbs_lane *lane
 	return status;
 }
 
-/* For several requests that the provider has taken, where the recorder's mode is 0. */
+/* The staged requests before @request are in their cells, and have @bytes. */
+static __attribute__((noinline)) int
+batch_finish_rest(struct verbs_lane *lane, const struct verbs_request *request, uint64_t bytes)
+{
+	verbs_lane_count(lane, lane->recorder, request - lane->staged.items, bytes);
+	for (; request < lane->staged.items + lane->staged.count; request++)
+		verbs_lane_record(lane, request, 0);
+	verbs_lane_record(lane, &lane->open, 0);
+	verbs_lane_clear(lane);
+	return 0;
+}
+
+static inline bool request_count_quickly(const struct verbs_lane *lane, char *base,
+					 const struct verbs_request *request, uint64_t *bytes)
+{
+	uint64_t size = request->size.bytes;
+	uint32_t cell = verbs_flow_cell(lane->staged_flows[request->size.op], size);
+
+	if (unlikely(!cell))
+		return false;
+	verbs_cell_count(base, cell, size);
+	*bytes += size;
+	return true;
+}
+
+/* For @count staged requests and the open one, all posted, where the recorder's mode is 0. */
+static inline __attribute__((always_inline)) int
+batch_count(struct verbs_lane *lane, struct recorder *recorder, size_t count)
+{
+	const struct verbs_request *request = lane->staged.items;
+	size_t left = count;
+	char *base = recorder->base;
+	uint64_t bytes = 0;
+
+	/* A batch that has found no room has filled what there is. */
+	if (unlikely(!count || count >= lane->quick_room))
+		return batch_finish_slowly(lane, 0);
+	do {
+		if (!request_count_quickly(lane, base, request, &bytes))
+			return batch_finish_rest(lane, request, bytes);
+		request++;
+	} while (--left);
+	if (!request_count_quickly(lane, base, &lane->open, &bytes))
+		return batch_finish_rest(lane, request, bytes);
+	lane->open.size.op = 0;
+	lane->staged.count = 0;
+	verbs_lane_count(lane, recorder, count + 1, bytes);
+	return 0;
+}
+
 static __attribute__((noinline)) int batch_finish_many(struct verbs_lane *lane,
 						       struct recorder *recorder)
 {
-	struct verbs_request *request = lane->staged.items, *end;
+	return batch_count(lane, recorder, lane->staged.count);
+}
 
-	if (unlikely(lane->staged.count >= lane->quick_room))
-		return batch_finish_slowly(lane, 0);
-	end = request + lane->staged.count;
-	end->size = lane->open.size;
-	do {
-		uint32_t cell =
-			verbs_flow_cell(lane->staged_flows[request->size.op], request->size.bytes);
-
-		if (likely(cell))
-			verbs_lane_count_cell(lane, recorder, cell, request->size.bytes);
-		else
-			verbs_lane_record(lane, request, 0);
-	} while (++request <= end);
-	lane->open.size.op = 0;
-	lane->staged.count = 0;
-	return 0;
+/* Without the loop, which weighs most on the shortest batch. */
+static __attribute__((noinline)) int batch_finish_pair(struct verbs_lane *lane,
+						       struct recorder *recorder)
+{
+	return batch_count(lane, recorder, 1);
 }
 
 static __attribute__((noinline)) int complete_slowly(struct verbs_qp_head *qp)
@@ -232,6 +294,7 @@ static int wr_complete(struct verbs_qp_head *qp)
 {
 	struct verbs_lane *lane = verbs_thread.building;
 	struct recorder *recorder;
+	uint64_t bytes;
 	uint32_t cell;
 	int status;
 
@@ -241,13 +304,16 @@ static int wr_complete(struct verbs_qp_head *qp)
 	if (unlikely(status))
 		return batch_finish_slowly(lane, status);
 	recorder = recorder_self;
-	if (unlikely(recorder_mode(recorder)))
+	if (unlikely(!recorder_is_plain(recorder)))
 		return batch_finish_slowly(lane, 0);
-	cell = verbs_flow_cell(lane->op_flows[lane->open.size.op], lane->open.size.bytes);
+	bytes = lane->open.size.bytes;
+	cell = verbs_flow_cell(lane->op_flows[lane->open.size.op], bytes);
 	if (unlikely(!cell))
-		return batch_finish_many(lane, recorder);
+		return lane->staged.count == 1 ? batch_finish_pair(lane, recorder) :
+						 batch_finish_many(lane, recorder);
 	lane->open.size.op = 0;
-	verbs_lane_count_cell(lane, recorder, cell, lane->open.size.bytes);
+	verbs_cell_count(recorder->base, cell, bytes);
+	verbs_lane_count(lane, recorder, 1, bytes);
 	return 0;
 }
 

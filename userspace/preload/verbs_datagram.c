@@ -44,6 +44,14 @@ struct datagram_peer {
 static struct map addresses = { .key_size = sizeof(struct address_key),
 				.entry_size = sizeof(struct address_entry) };
 
+uint64_t verbs_handles_generation = 1;
+
+/* Needs verbs_lock. A program that passes a handle to another thread orders this for it too. */
+static void destinations_expire(void)
+{
+	__atomic_store_n(&verbs_handles_generation, verbs_handles_generation + 1, __ATOMIC_RELAXED);
+}
+
 static struct address *address_get(const struct verbs_ah_attr *path)
 {
 	struct address_key key = { .lid = path->lid };
@@ -66,6 +74,7 @@ static void handle_add(void *handle, const struct domain *domain, const struct v
 		return;
 	lock_take(&verbs_lock);
 	verbs_table_set((uintptr_t)handle, address_get(path));
+	destinations_expire();
 	lock_release(&verbs_lock);
 }
 
@@ -100,6 +109,7 @@ int ibv_destroy_ah(void *handle)
 	if (handle && verbs_table_get((uintptr_t)handle)) {
 		lock_take(&verbs_lock);
 		verbs_table_remove((uintptr_t)handle);
+		destinations_expire();
 		lock_release(&verbs_lock);
 	}
 	return next ? next(handle) : ENOSYS;
@@ -153,14 +163,32 @@ static inline void peer_find(struct verbs_lane *lane, struct verbs_request *requ
 	request->flow = entry->flow;
 }
 
+static void destination_keep(struct verbs_lane *lane, struct verbs_destination destination)
+{
+	if (unlikely(!lane->destinations)) {
+		int saved_errno = errno;
+
+		lane->destinations = calloc(1 << VERBS_DESTINATION_BITS, sizeof(destination));
+		errno = saved_errno;
+		if (!lane->destinations)
+			return;
+	}
+	*verbs_destination_slot(lane, destination.handle, destination.qp_number) = destination;
+}
+
 void verbs_datagram_to(struct verbs_lane *lane, struct verbs_request *request, uint64_t handle,
 		       uint32_t qp_number)
 {
+	uint64_t generation = __atomic_load_n(&verbs_handles_generation, __ATOMIC_RELAXED);
 	const struct address *address = handle ? verbs_table_get(handle) : NULL;
 	uint64_t index = address ? address->index : 0;
 
 	peer_find(lane, request, index << 32 | KEY_OUTBOUND | (qp_number & QP_NUMBER_MASK),
 		  address);
+	if (request->flow)
+		destination_keep(lane,
+				 (struct verbs_destination){ handle, generation, request->flow,
+							     qp_number, request->peer });
 }
 
 void verbs_datagram_from(struct verbs_lane *lane, struct verbs_request *request, uint16_t lid,

@@ -167,10 +167,13 @@ static void lane_update(struct verbs_lane *lane, struct verbs_qp *qp)
 	lane->complete = lane->timed ? (void *)verbs_batch_complete_timed :
 				       verbs_pointer(qp->functions[VERBS_QP_COMPLETE]);
 	memset(lane->flows, 0, sizeof(lane->flows));
-	memset(lane->opcode_flows, 0, sizeof(lane->opcode_flows));
+	for (size_t i = 0; i < ARRAY_SIZE(lane->opcode_flows); i++)
+		lane->opcode_flows[i] = verbs_no_flow;
 	for (size_t i = 0; i < ARRAY_SIZE(lane->op_flows); i++)
 		lane->op_flows[i] = lane->staged_flows[i] = verbs_no_flow;
 	map_free(&lane->datagram_peers);
+	free(lane->destinations);
+	lane->destinations = NULL;
 	lane->object = qp->object;
 	lane->context = (uintptr_t)qp->context->object;
 }

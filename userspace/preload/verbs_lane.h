@@ -16,6 +16,7 @@
 /* More than any provider takes; what it will refuse is not read. */
 #define VERBS_MAX_PIECES 1024
 #define VERBS_MAX_STAGED 131072
+#define VERBS_DESTINATION_BITS 7
 
 /* Beside the op of a lane's open request: its batch cannot be counted from that request alone. */
 #define VERBS_OP_MORE 8U
@@ -31,9 +32,21 @@ struct verbs_request {
 	uint64_t source; /* the program's struct ibv_send_wr */
 	struct flow *flow; /* of a datagram; may be NULL */
 	uint32_t peer; /* of a datagram */
+	uint32_t cell; /* in the quick ways of ibv_post_send() */
 	bool signalled; /* a quick lane leaves these two out */
 	uint64_t id;
 };
+
+/* A cache of verbs_datagram_to(), which holds until any address handle is made or destroyed. */
+struct verbs_destination {
+	uint64_t handle;
+	uint64_t generation; /* verbs_handles_generation, which is never 0 */
+	struct flow *flow;
+	uint32_t qp_number;
+	uint32_t peer;
+};
+
+extern uint64_t verbs_handles_generation;
 
 struct verbs_lane {
 	/*
@@ -54,13 +67,16 @@ struct verbs_lane {
 	int (*complete)(struct verbs_qp_head *qp); /* the provider's, unless the lane is timed */
 	struct verbs_request open; /* the newest of ibv_wr_* */
 	struct verbs_request single; /* in ibv_post_send(): cheaper than saving registers */
-	/* Only a quick lane has flows here. The first two hold verbs_no_flow for none. */
+	/* Only a quick lane has flows here. All three hold verbs_no_flow for none. */
 	struct flow *op_flows[2 * VERBS_OP_MORE]; /* none for an op with VERBS_OP_MORE */
 	struct flow *staged_flows[2 * VERBS_OP_MORE]; /* the same with it as without */
 	struct flow *opcode_flows[VERBS_WR_FETCH_ADD + 1];
 	uint64_t functions[VERBS_QP_SLOTS];
 	VECTOR(struct verbs_request) staged;
 	size_t quick_room; /* the capacity of that if the lane is quick and connected, or 0 */
+	struct verbs_send_wr *refused; /* by the provider, of the list in progress */
+	struct verbs_send_wr **report; /* where the program wants that */
+	struct verbs_destination *destinations; /* of a lane that has sent datagrams */
 	uint64_t start_ns; /* of the staged requests, or 0 */
 	uint32_t header_bytes; /* what the open request has beside its data */
 	uint64_t unstaged; /* requests that found no room */
@@ -130,30 +146,27 @@ static inline uint32_t verbs_flow_cell(const struct flow *flow, uint64_t bytes)
 }
 
 /*
- * Both count a message of a quick lane, where the recorder's mode is 0. The second is
- * flow_send() for a cell that is known: with no call but its last, it needs no register saved.
+ * The two halves of counting for a quick lane, where the recorder's mode is 0: each message's
+ * cell, and then the totals of all. With no call but the last, they need no register saved.
  */
-static inline void verbs_lane_count(struct verbs_lane *lane, struct recorder *recorder,
-				    struct flow *flow, uint64_t bytes)
+static inline void verbs_cell_count(char *base, uint32_t reference, uint64_t bytes)
 {
-	lane->totals->count++;
-	lane->totals->sum += bytes;
-	flow_send(recorder, flow, VERBS_LAYER, bytes);
+	struct segment_cell *cell = (struct segment_cell *)(base + reference);
+
+	cell->total.count++;
+	OPAQUE(cell);
+	cell->total.sum += bytes;
 }
 
-static inline void verbs_lane_count_cell(struct verbs_lane *lane, struct recorder *recorder,
-					 uint32_t reference, uint64_t bytes)
+static inline void verbs_lane_count(struct verbs_lane *lane, struct recorder *recorder,
+				    uint32_t messages, uint64_t bytes)
 {
-	struct segment_cell *cell = (struct segment_cell *)(recorder->base + reference);
-	struct bucket *sent = &recorder->thread->sent[VERBS_LAYER];
+	struct bucket *totals = lane->totals;
 
-	lane->totals->count++;
-	lane->totals->sum += bytes;
-	cell->total.count++;
-	cell->total.sum += bytes;
-	sent->sum += bytes;
-	if (unlikely(++sent->count >= recorder->pace_messages[VERBS_LAYER]))
-		recorder_pace(recorder);
+	totals->count += messages;
+	OPAQUE(totals);
+	totals->sum += bytes;
+	recorder_count_sent(recorder, VERBS_LAYER, messages, bytes);
 }
 
 /* Room for one more staged request, or NULL; that one is then dropped if its batch is posted. */
@@ -206,6 +219,29 @@ void verbs_datagram_to(struct verbs_lane *lane, struct verbs_request *request, u
 		       uint32_t qp_number);
 void verbs_datagram_from(struct verbs_lane *lane, struct verbs_request *request, uint16_t lid,
 			 uint32_t qp_number);
+
+static inline struct verbs_destination *verbs_destination_slot(const struct verbs_lane *lane,
+							       uint64_t handle, uint32_t qp_number)
+{
+	return &lane->destinations[((uint32_t)handle + qp_number) * 0x9e3779b1U >>
+				   (32 - VERBS_DESTINATION_BITS)];
+}
+
+/* What verbs_datagram_to() would give, or NULL. */
+static inline const struct verbs_destination *
+verbs_destination_peek(const struct verbs_lane *lane, uint64_t handle, uint32_t qp_number)
+{
+	const struct verbs_destination *known;
+
+	if (unlikely(!lane->destinations))
+		return NULL;
+	known = verbs_destination_slot(lane, handle, qp_number);
+	if (unlikely(known->handle != handle || known->qp_number != qp_number ||
+		     known->generation !=
+			     __atomic_load_n(&verbs_handles_generation, __ATOMIC_RELAXED)))
+		return NULL;
+	return known;
+}
 
 static inline uint32_t verbs_pieces_bytes(const struct verbs_sge *pieces, uint32_t count)
 {
