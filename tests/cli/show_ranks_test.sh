@@ -166,4 +166,8 @@ for coverage in none full; do
 		'[5,1,["retry exceeded"],true]' \
 		'[.messages, (.queue_pairs | length), [.faults[].status], .complete]' job show 1 --spool spool
 done
+scene_rank 0 1 "$(awk 'BEGIN { for (i = 0; i < 9000; i++)
+	printf "patterns { name n%0254d parent %d }\n", i, i < 31 ? i : 31 }')" | make_dump deep.vernier
+check_exit "a small dump cannot fill the memory with long paths" 2 "paths take over 64 MiB" \
+	vernierctl show deep.vernier
 tap_done

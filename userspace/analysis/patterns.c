@@ -44,6 +44,7 @@ static int patterns_add_node(struct patterns *patterns, const struct stream_patt
 {
 	struct catalog *catalog = patterns->catalog;
 	uint64_t key = pattern->path;
+	size_t length;
 	bool added;
 	struct pattern_node *node = map_insert(&patterns->nodes, &key, &added);
 
@@ -52,9 +53,14 @@ static int patterns_add_node(struct patterns *patterns, const struct stream_patt
 	node->selected |= pattern->selected;
 	if (!added)
 		return 0;
+	length = strlen(catalog_text(catalog, pattern->path));
+	patterns->path_bytes += length;
+	patterns->too_many = patterns->path_bytes > (uint64_t)PATTERNS_MAX_PATH_MIB << 20;
+	if (patterns->too_many)
+		return -E2BIG;
 	node->name = names_add(&catalog->names, name);
 	/* Past the greatest depth a path loses its beginning, and could be its own ancestor. */
-	if (strlen(catalog_text(catalog, parent)) < strlen(catalog_text(catalog, pattern->path)))
+	if (strlen(catalog_text(catalog, parent)) < length)
 		node->parent = parent;
 	return 0;
 }

@@ -58,12 +58,17 @@ struct pattern_profile {
 	VECTOR(struct sample_step) steps;
 };
 
+/* Each path repeats its ancestors' names, so a small dump could spell gigabytes of them. */
+#define PATTERNS_MAX_PATH_MIB 64
+
 /* Set "catalog", and leave the rest zero. */
 struct patterns {
 	struct catalog *catalog;
 	struct map nodes;
 	VECTOR(struct pattern_profile) profiles; /* the selected ones; by path, once finished */
 	struct map positions;
+	uint64_t path_bytes; /* of all nodes */
+	bool too_many; /* that has passed its bound, and patterns_add() has failed */
 	bool found; /* some stream has the selected one */
 	bool scales_exhausted; /* so some histograms are left out */
 };

@@ -62,6 +62,10 @@ int summary_build(struct summary *summary, const struct dump *dump,
 	    !queue_pairs[VERNIER__COVERAGE__COVERAGE_FULL])
 		summary->parts |= SUMMARY_DETAILS;
 	status = catalog_walk(catalog, summary_add, summary, error);
+	if (summary->traffic.patterns.too_many)
+		return error_set(error, -E2BIG,
+				 "the patterns' paths take over %d MiB, which is too much to show",
+				 PATTERNS_MAX_PATH_MIB);
 	if (!status && summary_finish(summary))
 		status = error_no_memory(error);
 	return status;
