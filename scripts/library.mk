@@ -18,7 +18,7 @@ endef
 
 build/lib/libvernier.so: $(call objects,pic,preload) $(call archives,pic,segment identity core) \
 		userspace/preload/exports.map
-	$(call link_library,preload,-ldl)
+	$(call link_library,preload,-ldl -static-libgcc)
 
 build/lib/libvernier-files.so: $(call objects,pic,files) $(call archives,pic,segment core) \
 		userspace/files/exports.map

@@ -6,6 +6,7 @@
 
 LIBRARY=$PWD/build/lib/libvernier.so
 NEIGHBOUR=$PWD/build/verbs/libneighbour.so
+WEAK=$PWD/build/verbs/libweak.so
 VERBS=+libibverbs.so.1
 MPI=+libmpich.so.12
 
@@ -41,6 +42,10 @@ leads "RTLD_NEXT goes on from the caller: a library behind" "$LIBRARY $NEIGHBOUR
 	"libc none" inside next malloc MPI_Send
 leads "RTLD_DEFAULT includes the caller's own scope" "$LIBRARY" "none libneighbour" \
 	"+$NEIGHBOUR" default neighbour_lookup "+$NEIGHBOUR" inside default neighbour_lookup
+
+leads "a weak symbol finds only what is there" "$LIBRARY $WEAK ${VERBS#+}" ibv_open_device weak
+leads "but in a library that is opened later, every wrapper" "$LIBRARY" \
+	"MPI_Init shmem_init shmalloc ibv_open_device mlx5dv_init_obj" "+$WEAK" weak
 
 flavour=address ASAN_OPTIONS=detect_leaks=0 leads "AddressSanitizer starts" \
 	"$(gcc -print-file-name=libasan.so) $LIBRARY" libvernier $VERBS ibv_open_device

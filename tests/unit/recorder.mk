@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 # The recorder without its front ends, whose dlsym() would stand in for the sanitizers' own.
 
-RECORDER := area channel clock flow instance message pace pattern process process_records recorder
+RECORDER := area channel clock flow instance message pace pattern process process_records recorder \
+	signals
 recorder_objects = $(RECORDER:%=build/$(1)/userspace/preload/%.o) \
 	build/$(1)/tests/unit/recorder/rig.o $(call archives,$(1),segment core)
 

@@ -6,6 +6,7 @@
  *   -               close the handle
  *   default, next   make that the handle
  *   inside          from now on ask from within the neighbour, which the handle must reach
+ *   weak            print what the weak symbols of libweak.so, which the handle must reach, find
  *   NAME[@VERSION]  look it up
  */
 #include <dlfcn.h>
@@ -52,6 +53,8 @@ int main(int count, char **steps)
 			handle = RTLD_NEXT;
 		} else if (!strcmp(steps[i], "inside")) {
 			ask = dlsym(handle, "neighbour_lookup");
+		} else if (!strcmp(steps[i], "weak")) {
+			((void (*)(void))dlsym(handle, "weak_report"))();
 		} else {
 			lookup_print(handle, steps[i]);
 		}

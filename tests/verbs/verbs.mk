@@ -29,6 +29,11 @@ build/verbs/libneighbour.so: tests/verbs/neighbour.c
 	$(Q)mkdir -p $(@D)
 	$(Q)$(VERBS_CC) -fPIC -shared -Wl,--hash-style=sysv -o $@ $< -ldl
 
+build/verbs/libweak.so: tests/verbs/weak.c
+	$(say) CC $@
+	$(Q)mkdir -p $(@D)
+	$(Q)$(VERBS_CC) -fPIC -shared -o $@ $<
+
 build/verbs/lookups-%: tests/verbs/lookups.c
 	$(say) CC $@
 	$(Q)mkdir -p $(@D)
@@ -39,6 +44,6 @@ VERBS_SANITIZER.thread := -fsanitize=thread
 build/verbs/lookups-thread: CC = $(CLANG)
 
 host-programs: $(VERBS_MOCK) build/selftests/verbs_traffic $(addprefix build/verbs/,scenes medley \
-	opened_traffic libneighbour.so lookups-plain lookups-address lookups-thread)
+	opened_traffic libneighbour.so libweak.so lookups-plain lookups-address lookups-thread)
 
 lab-programs: build/verbs/opened_traffic

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,7 +15,9 @@
 #include "files/files.h"
 #include "files/variables.h"
 #include "identity/identity.h"
+#include "preload/lookup.h"
 #include "preload/process.h"
+#include "preload/signals.h"
 #include "segment/output.h"
 
 #define LAUNCH_SET(field, text) attribute_copy(field, sizeof(field), text, SIZE_MAX)
@@ -39,6 +40,33 @@ static const char *variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
+/* Whether the program has its own copy of something that @library is linked with. */
+static bool files_have_namesakes(void *library)
+{
+	static const char *const names[] = { "ZSTD_createCCtx", "ini_parse_stream",
+					     "ini_parse_string", "protobuf_c_message_init" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		void *global = lookup_symbol(RTLD_DEFAULT, names[i]);
+
+		if (global && global != lookup_symbol(library, names[i]))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The program's copies would be called, whatever their version, so then it gets a namespace of
+ * its own. Only then: that takes a second libc, which is set up for the calling thread alone.
+ */
+static void *files_open(const char *path)
+{
+	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+
+	return library && files_have_namesakes(library) ? dlmopen(LM_ID_NEWLM, path, RTLD_NOW) :
+							  library;
+}
+
 static const struct files_ops *files_load(struct error *error)
 {
 	char origin[PATH_MAX] = "", path[PATH_MAX];
@@ -50,7 +78,7 @@ static const struct files_ops *files_load(struct error *error)
 	if (dladdr1(&output, &info, &self, RTLD_DL_LINKMAP))
 		dlinfo(self, RTLD_DI_ORIGIN, origin);
 	attribute_path(path, "%s%s" FILES_LIBRARY, origin, origin[0] ? "/" : "");
-	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	library = files_open(path);
 	files = library ? dlsym(library, FILES_SYMBOL) : NULL;
 	if (!files) {
 		error_set(error, -ENOENT, "%s", dlerror() ?: path);
@@ -249,22 +277,13 @@ static bool dump_deliver(const struct segment_copy *copy)
 
 bool launch_deliver(const struct segment_copy *copy)
 {
-	static const int raised_by_writes[] = { SIGXFSZ, SIGPIPE };
-	sigset_t ours, before, pending;
+	struct signals_held held;
 	bool delivered;
 
 	if (!segment_output(copy))
 		return false;
-	/* Such a signal goes to the thread that wrote, so it can be held back and taken away. */
-	sigemptyset(&ours);
-	sigpending(&pending);
-	for (size_t i = 0; i < ARRAY_SIZE(raised_by_writes); i++)
-		if (!sigismember(&pending, raised_by_writes[i]))
-			sigaddset(&ours, raised_by_writes[i]);
-	pthread_sigmask(SIG_BLOCK, &ours, &before);
+	signals_hold(&held);
 	delivered = dump_deliver(copy);
-	while (sigtimedwait(&ours, NULL, &(struct timespec){ 0 }) > 0)
-		;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	signals_release(&held);
 	return delivered;
 }

@@ -80,21 +80,44 @@ void *lookup_symbol(void *handle, const char *name)
 	return address;
 }
 
+static bool object_is_vernier(struct loaded_object object)
+{
+	return loaded_object_find(object, "vernier_entry_points");
+}
+
+static int copy_consider(struct dl_phdr_info *info, size_t size, void *second)
+{
+	struct loaded_object object = loaded_object_of(info);
+
+	if (object.dynamic == _DYNAMIC)
+		return 1;
+	return *(bool *)second = object_is_vernier(object);
+}
+
+bool lookup_is_second_copy(void)
+{
+	static enum { UNKNOWN, FIRST, SECOND } place;
+	bool second = false;
+
+	if (__atomic_load_n(&place, __ATOMIC_RELAXED) == UNKNOWN) {
+		dl_iterate_phdr(copy_consider, &second);
+		__atomic_store_n(&place, second ? SECOND : FIRST, __ATOMIC_RELAXED);
+	}
+	return __atomic_load_n(&place, __ATOMIC_RELAXED) == SECOND;
+}
+
 static int definition_consider(struct dl_phdr_info *info, size_t size, void *context)
 {
-	struct loaded_object object = { .base = info->dlpi_addr };
+	struct loaded_object object = loaded_object_of(info);
 	struct definition *found = context;
 	const ElfW(Sym) * symbol;
 
-	for (int i = 0; i < info->dlpi_phnum; i++)
-		if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
-			object.dynamic = (const void *)(object.base + info->dlpi_phdr[i].p_vaddr);
 	if (object.dynamic == _DYNAMIC) {
 		found->passed_self = true;
 		return 0;
 	}
 	symbol = loaded_object_find(object, found->name);
-	if (!symbol)
+	if (!symbol || object_is_vernier(object))
 		return 0;
 	found->base = object.base;
 	found->address = (void *)(object.base + symbol->st_value);
@@ -143,6 +166,14 @@ void *lookup_next(const char *name)
 
 	definition_find(&found, name);
 	return definition_hold(&found);
+}
+
+__attribute__((noinline)) void *lookup_loaded(const char *name)
+{
+	struct definition found;
+
+	definition_find(&found, name);
+	return found.address;
 }
 
 /* Elsewhere no jump can be written that keeps the caller's return address. */
@@ -199,14 +230,6 @@ static void *dlsym_absent(void *handle, const char *name)
 	return lookup_symbol(RTLD_NEXT, name);
 }
 
-static __attribute__((noinline)) bool name_is_defined_elsewhere(const char *name)
-{
-	struct definition found;
-
-	definition_find(&found, name);
-	return found.address;
-}
-
 static bool handle_is_library(const void *handle)
 {
 	return handle != RTLD_DEFAULT && handle != RTLD_NEXT;
@@ -220,7 +243,7 @@ __attribute__((used)) void *dlsym_route(void *handle, const char *name)
 {
 	bool wrapped = wrapper_find(name);
 
-	if (wrapped && !name_is_defined_elsewhere(name))
+	if (wrapped && !lookup_loaded(name))
 		return dlsym_absent;
 	if (wrapped && handle_is_library(handle))
 		return dlsym_on_handle;

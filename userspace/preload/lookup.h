@@ -12,6 +12,8 @@
 #ifndef PRELOAD_LOOKUP_H
 #define PRELOAD_LOOKUP_H
 
+#include <stdbool.h>
+
 /* libc's dlsym(), called from this library: never a wrapper in place of what was asked for. */
 void *lookup_symbol(void *handle, const char *name);
 
@@ -22,5 +24,14 @@ void *lookup_symbol(void *handle, const char *name);
  * That library then stays loaded, so the result may be kept. It leaves no error for dlerror().
  */
 void *lookup_next(const char *name);
+
+/*
+ * The same without keeping its library loaded, for a function that is not indirect. It allocates
+ * nothing, and may be called inside dl_iterate_phdr().
+ */
+void *lookup_loaded(const char *name);
+
+/* Whether another copy of this library comes first. Neither looks for functions in the other. */
+bool lookup_is_second_copy(void);
 
 #endif

@@ -12,6 +12,16 @@ struct symbols {
 	const ElfW(Versym) * versions;
 };
 
+struct loaded_object loaded_object_of(const struct dl_phdr_info *info)
+{
+	struct loaded_object object = { .base = info->dlpi_addr };
+
+	for (int i = 0; i < info->dlpi_phnum; i++)
+		if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+			object.dynamic = (const void *)(object.base + info->dlpi_phdr[i].p_vaddr);
+	return object;
+}
+
 const void *loaded_object_table(struct loaded_object object, ElfW(Sxword) tag)
 {
 	for (const ElfW(Dyn) *entry = object.dynamic; entry && entry->d_tag != DT_NULL; entry++) {

@@ -14,6 +14,9 @@ struct loaded_object {
 	const ElfW(Dyn) * dynamic; /* or NULL */
 };
 
+/* What dl_iterate_phdr() describes by @info. */
+struct loaded_object loaded_object_of(const struct dl_phdr_info *info);
+
 /* The object's own definition of @name, in its default version; or NULL. */
 const ElfW(Sym) * loaded_object_find(struct loaded_object object, const char *name);
 

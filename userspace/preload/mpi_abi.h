@@ -143,6 +143,16 @@ static inline bool abi_mpich_request_is_own(mpi_handle request)
 	return request < 0;
 }
 
+/* Whether @handle can name an object of the kind that @null is the null handle of. */
+static inline bool abi_handle_is_plausible(const struct mpi_abi *abi, mpi_handle handle,
+					   mpi_handle null)
+{
+	/* MPICH's top two bits say where an object is kept, if anywhere, and the next four its kind. */
+	if (abi->mpich)
+		return handle & 0xc0000000 && (handle & 0x3c000000) == null;
+	return handle && handle != null;
+}
+
 static inline mpi_handle abi_handle(const struct mpi_abi *abi, mpi_word word)
 {
 	return abi->mpich ? (int)word : (mpi_handle)word;

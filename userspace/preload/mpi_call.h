@@ -73,7 +73,7 @@ struct mpi_call {
 /* Each calls the real function once, and returns its result. */
 typedef int mpi_handler(struct mpi_call *call);
 
-mpi_handler mpi_init, mpi_finalize, mpi_session_init, mpi_session_finalize, mpi_abort, mpi_pcontrol;
+mpi_handler mpi_init, mpi_finalize, mpi_session_init, mpi_session_finalize, mpi_mark, mpi_pcontrol;
 mpi_handler mpi_send, mpi_receive, mpi_exchange, mpi_probe, mpi_match, mpi_receive_matched;
 mpi_handler mpi_start, mpi_request_free, mpi_complete;
 mpi_handler mpi_collective, mpi_access;

@@ -2,10 +2,11 @@
 /* Whose call it is, by the address that it returns to. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <link.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "core/util.h"
 #include "preload/lookup.h"
 #include "preload/lookup_elf.h"
 #include "preload/mpi_library.h"
@@ -73,18 +74,18 @@ static void *home_open(const Dl_info *object)
 	return dlopen(home.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 }
 
+/* Open MPI's plug-in mca_NAME.so defines mca_NAME_component. A program may be called so too. */
 static bool object_is_part_of_mpi(const Dl_info *object)
 {
-	static const char *const prefixes[] = { "mca_", "libmca_", "liboshmem." };
-	const char *name = object->dli_fname;
+	const char *name = basename(object->dli_fname);
+	char component[NAME_MAX + sizeof("_component")];
 
-	for (const char *next = name; *next; next++)
-		if (*next == '/')
-			name = next + 1;
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (name_starts_with(name, prefixes[i]))
-			return true;
-	return false;
+	if (name_starts_with(name, "libmca_common_") || name_starts_with(name, "liboshmem."))
+		return true;
+	if (!name_starts_with(name, "mca_"))
+		return false;
+	snprintf(component, sizeof(component), "%.*s_component", (int)strcspn(name, "."), name);
+	return objects_same(object, lookup_loaded(component));
 }
 
 static enum mpi_caller_kind caller_classify(const Dl_info *object, void *home)

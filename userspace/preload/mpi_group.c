@@ -215,7 +215,8 @@ const struct mpi_group *mpi_group_find(mpi_handle handle, bool window)
 	if (likely(group))
 		return group;
 	/* The error is for the program's own call to raise. */
-	if (!handle || handle == (window ? mpi_library.window_null : mpi_library.comm_null))
+	if (!abi_handle_is_plausible(mpi_library.abi, handle,
+				     window ? mpi_library.window_null : mpi_library.comm_null))
 		return NULL;
 	group = group_describe(handle, window);
 	entry = group ? handles_insert(&by_handle, handle, sizeof(*entry)) : NULL;
@@ -225,19 +226,29 @@ const struct mpi_group *mpi_group_find(mpi_handle handle, bool window)
 	return group;
 }
 
-static void entry_forget(void *found)
+/*
+ * Routes may outlast the group: the handle's last owner forgets it once more after its call,
+ * when the next one may be filling in a route.
+ */
+static void entry_forget(struct group_entry *entry)
 {
-	struct group_entry *entry = found;
-
-	if (!entry || !__atomic_load_n(&entry->group, __ATOMIC_RELAXED))
+	if (!entry)
 		return;
 	__atomic_store_n(&entry->group, NULL, __ATOMIC_RELAXED);
 	mpi_routes_forget(entry->entry.handle);
 }
 
+static void entry_forget_if_known(void *found)
+{
+	struct group_entry *entry = found;
+
+	if (entry && __atomic_load_n(&entry->group, __ATOMIC_RELAXED))
+		entry_forget(entry);
+}
+
 void mpi_groups_forget(void)
 {
-	handles_visit(&by_handle, entry_forget);
+	handles_visit(&by_handle, entry_forget_if_known);
 }
 
 uint32_t mpi_group_peer(const struct mpi_group *group, int rank)
@@ -268,7 +279,7 @@ int mpi_group_free(struct mpi_call *call)
 			mpi_awaits_members(call, mpi_group_find(handle, call->flags & CALL_WINDOW));
 	entry_forget(handles_find(&by_handle, handle));
 	result = awaits ? mpi_forward_blocking(call, awaited) : mpi_forward(call);
-	entry_forget(handles_find(&by_handle, handle));
+	entry_forget_if_known(handles_find(&by_handle, handle));
 	return result;
 }
 

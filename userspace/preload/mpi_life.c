@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "preload/mpi_life.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "preload/lock.h"
 #include "preload/lookup.h"
 #include "preload/mpi_datatype.h"
 #include "preload/mpi_fast.h"
 #include "preload/mpi_thread.h"
+#include "preload/signals.h"
 
 enum stage { STAGE_WAITING, STAGE_RUNNING, STAGE_STOPPED };
 
@@ -64,7 +65,7 @@ static void layer_announce(void)
 /* @session is 0 for MPI_Init(). */
 static void life_begin(mpi_handle session)
 {
-	bool first;
+	bool starts;
 
 	if (!process_start()) {
 		__atomic_store_n(&life.stage, STAGE_STOPPED, __ATOMIC_RELAXED);
@@ -75,16 +76,16 @@ static void life_begin(mpi_handle session)
 	life.world = life.world || !session;
 	if (session)
 		vector_push(&life.sessions, session);
-	first = !life.announced;
-	life.announced = true;
-	if (first) {
+	starts = life.stage != STAGE_RUNNING;
+	if (!life.announced) {
+		life.announced = true;
 		layer_announce();
 		mpi_threads_init();
 		mpi_fast_install();
 	}
 	__atomic_store_n(&life.stage, STAGE_RUNNING, __ATOMIC_RELEASE);
 	lock_release(&life.lock);
-	if (first)
+	if (starts)
 		rank_announce();
 }
 
@@ -209,7 +210,7 @@ int mpi_session_finalize(struct mpi_call *call)
 	return result;
 }
 
-int mpi_abort(struct mpi_call *call)
+int mpi_mark(struct mpi_call *call)
 {
 	return forward_marked(call, 0);
 }
@@ -223,21 +224,31 @@ int mpi_pcontrol(struct mpi_call *call)
 	return mpi_forward(call);
 }
 
+static pid_t loading_pid;
+
+__attribute__((constructor)) static void loading_note(void)
+{
+	loading_pid = getpid();
+}
+
 /*
  * MPI was started, and not through this library. OpenSHMEM does that for its own use.
- * This runs before the destructor that writes the dump, which has a priority.
+ * This runs before the destructor that writes the dump, which has a priority. It runs in every
+ * process, maybe in a signal handler, so it must not allocate as a dlsym() that fails does.
+ * A forked child is no rank, and the linker's list may be locked there for good.
  */
 __attribute__((destructor)) static void bypass_check(void)
 {
 	int (*initialized)(int *flag);
 	int flag = 0;
 
-	if (life.seen || life.stage != STAGE_WAITING || process_disabled())
+	if (life.seen || life.stage != STAGE_WAITING || loading_pid != getpid() ||
+	    process_disabled())
 		return;
-	initialized = lookup_symbol(RTLD_DEFAULT, "PMPI_Initialized");
-	if (initialized && !lookup_symbol(RTLD_NEXT, "pshmem_init") && !initialized(&flag) && flag)
+	initialized = lookup_loaded("PMPI_Initialized");
+	if (initialized && !lookup_loaded("pshmem_init") && !signals_in_handler() &&
+	    !initialized(&flag) && flag)
 		blindness_report(
 			VERNIER__BLIND_SPOT_KIND__BLIND_SPOT_KIND_BYPASSED,
 			"libvernier was bypassed: the program or another tool calls MPI directly");
-	dlerror();
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Withdrawing wrappers that have nothing to wrap. The linker has no way to export a symbol on a
+ * Withdrawing wrappers, of any layer, with nothing to wrap. The linker has no way to export a symbol on a
  * condition: an indirect function would run before this library is relocated. So what it would
  * have left without the wrapper, a null pointer, is put back afterwards.
  */
@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "preload/lookup.h"
 #include "preload/lookup_elf.h"
 #include "preload/mpi_library.h"
 
@@ -53,40 +54,9 @@ static ElfW(Xword) object_number(struct loaded_object object, ElfW(Sxword) tag)
 	return 0;
 }
 
-/* OpenSHMEM's wrappers are found by weak references just as MPI's are. */
-static bool name_is_probed_for(const char *name)
-{
-	return name_starts_with(name + (*name == 'P'), "MPI") ||
-	       name_starts_with(name + (*name == 'p'), "shmem") ||
-	       name_starts_with(name, "start_pes");
-}
-
-static struct loaded_object object_of(const struct dl_phdr_info *info)
-{
-	struct loaded_object object = { .base = info->dlpi_addr };
-
-	for (int i = 0; i < info->dlpi_phnum; i++)
-		if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
-			object.dynamic = (const void *)(object.base + info->dlpi_phdr[i].p_vaddr);
-	return object;
-}
-
-static int object_defines(struct dl_phdr_info *info, size_t size, void *name)
-{
-	struct loaded_object object = object_of(info);
-
-	return object.dynamic != _DYNAMIC && loaded_object_find(object, name);
-}
-
-/* Not by dlsym(), whose lock must not be taken inside dl_iterate_phdr(). */
-static bool name_is_absent(const char *name)
-{
-	return !dl_iterate_phdr(object_defines, (void *)name);
-}
-
 static void references_clear(const struct dl_phdr_info *info, struct loaded_object self)
 {
-	struct loaded_object object = object_of(info);
+	struct loaded_object object = loaded_object_of(info);
 	const ElfW(Rela) *relocations = loaded_object_table(object, DT_RELA);
 	const ElfW(Sym) *symbols = loaded_object_table(object, DT_SYMTAB);
 	const char *names = loaded_object_table(object, DT_STRTAB);
@@ -99,10 +69,10 @@ static void references_clear(const struct dl_phdr_info *info, struct loaded_obje
 		const char *name = names + symbol->st_name;
 
 		if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) != STB_WEAK ||
-		    !name_is_probed_for(name))
+		    name_starts_with(name, "vernier_"))
 			continue;
 		wrapper = loaded_object_find(self, name);
-		if (wrapper && *word == self.base + wrapper->st_value && name_is_absent(name))
+		if (wrapper && *word == self.base + wrapper->st_value && !lookup_loaded(name))
 			object_clear(info, word);
 	}
 }
@@ -116,7 +86,7 @@ static int object_retract(struct dl_phdr_info *info, size_t size, void *self)
 /* The linker passes over a symbol whose value is 0. */
 static int wrappers_hide(struct dl_phdr_info *info, size_t size, void *context)
 {
-	struct loaded_object self = object_of(info);
+	struct loaded_object self = loaded_object_of(info);
 
 	if (self.dynamic != _DYNAMIC)
 		return 0;
@@ -125,7 +95,7 @@ static int wrappers_hide(struct dl_phdr_info *info, size_t size, void *context)
 			const char *name = mpi_name(index, profiling);
 			const ElfW(Sym) *wrapper = loaded_object_find(self, name);
 
-			if (wrapper && !mpi_library.next[profiling][index] && name_is_absent(name))
+			if (wrapper && !mpi_library.next[profiling][index] && !lookup_loaded(name))
 				object_clear(info, (ElfW(Addr) *)&wrapper->st_value);
 		}
 	}

@@ -35,13 +35,23 @@
 #define UNSIZED(CALL, ...) CALL(__VA_ARGS__)
 #define COLLECTIVE(CALL, ...) COLLECTIVE_FORMS(SIZED, CALL, __VA_ARGS__)
 
+#define FILE_FORMS(CALL, name, arity, begin) \
+	SIZED(CALL, name, arity, mpi_mark, 0) \
+	SIZED(CALL, name##_begin, begin, mpi_mark, 0) \
+	CALL(name##_end, 3, mpi_mark, 0)
+
+#define FILE_ACCESS(CALL, name) \
+	FILE_FORMS(CALL, name##_all, 5, 4) \
+	FILE_FORMS(CALL, name##_at_all, 6, 5) \
+	FILE_FORMS(CALL, name##_ordered, 5, 4)
+
 #define MPI_TABLE(CALL, FAST) \
 	CALL(MPI_Init, 2, mpi_init, CALL_ALWAYS) \
 	CALL(MPI_Init_thread, 4, mpi_init, CALL_ALWAYS) \
 	CALL(MPI_Finalize, 0, mpi_finalize, CALL_ALWAYS) \
 	CALL(MPI_Session_init, 3, mpi_session_init, CALL_ALWAYS) \
 	CALL(MPI_Session_finalize, 1, mpi_session_finalize, CALL_ALWAYS) \
-	CALL(MPI_Abort, 2, mpi_abort, 0) \
+	CALL(MPI_Abort, 2, mpi_mark, 0) \
 	/* Variadic: what the registers hold is passed on, for tools that expect more. */ \
 	CALL(MPI_Pcontrol, 6, mpi_pcontrol, 0) \
 	\
@@ -139,7 +149,28 @@
 	CALL(MPI_Graph_create, 6, mpi_await_members, 0) \
 	CALL(MPI_Dist_graph_create, 9, mpi_await_members, 0) \
 	CALL(MPI_Dist_graph_create_adjacent, 10, mpi_await_members, 0) \
+	CALL(MPI_Comm_create_group, 4, mpi_await, 0) \
+	CALL(MPI_Comm_create_from_group, 5, mpi_await, 0) \
+	CALL(MPI_Intercomm_create_from_groups, 8, mpi_await, 0) \
+	CALL(MPI_Comm_spawn, 8, mpi_await_members, 5) \
+	CALL(MPI_Comm_spawn_multiple, 9, mpi_await_members, 6) \
+	CALL(MPI_Comm_accept, 5, mpi_await_members, 3) \
+	CALL(MPI_Comm_connect, 5, mpi_await_members, 3) \
+	CALL(MPI_Comm_join, 2, mpi_await, 0) \
+	SIZED(CALL, MPI_Buffer_detach, 2, mpi_await, 0) \
+	\
+	/* The collective calls on files, which can wait for other ranks. */ \
 	CALL(MPI_File_open, 5, mpi_await_members, 0) \
+	CALL(MPI_File_close, 1, mpi_mark, 0) \
+	CALL(MPI_File_sync, 1, mpi_mark, 0) \
+	CALL(MPI_File_set_view, 6, mpi_mark, 0) \
+	CALL(MPI_File_set_size, 2, mpi_mark, 0) \
+	CALL(MPI_File_set_info, 2, mpi_mark, 0) \
+	CALL(MPI_File_set_atomicity, 2, mpi_mark, 0) \
+	CALL(MPI_File_preallocate, 2, mpi_mark, 0) \
+	CALL(MPI_File_seek_shared, 3, mpi_mark, 0) \
+	FILE_ACCESS(CALL, MPI_File_read) \
+	FILE_ACCESS(CALL, MPI_File_write) \
 	\
 	CALL(MPI_Comm_free, 1, mpi_group_free, CALL_ALWAYS) \
 	CALL(MPI_Comm_disconnect, 1, mpi_group_free, CALL_ALWAYS | CALL_AWAITS) \

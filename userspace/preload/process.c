@@ -8,8 +8,10 @@
 #include "preload/area.h"
 #include "preload/launch.h"
 #include "preload/lock.h"
+#include "preload/lookup.h"
 #include "preload/process_private.h"
 #include "preload/recorder_private.h"
+#include "preload/signals.h"
 #include "segment/place.h"
 
 enum state { STATE_UNSTARTED, STATE_RECORDING, STATE_OFF };
@@ -39,7 +41,7 @@ bool process_disabled(void)
 {
 	const char *value = getenv("VERNIER_DISABLE");
 
-	return value && *value && strcmp(value, "0") != 0;
+	return (value && *value && strcmp(value, "0") != 0) || lookup_is_second_copy();
 }
 
 const struct config *process_config(void)
@@ -58,6 +60,7 @@ void process_warn(const char *format, ...)
 	char line[1024] = "vernier: ";
 	size_t length = strlen(line);
 	int saved_errno = errno;
+	struct signals_held held;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -65,8 +68,10 @@ void process_warn(const char *format, ...)
 	va_end(arguments);
 	length = strlen(line);
 	line[length++] = '\n';
+	signals_hold(&held);
 	while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
 		continue;
+	signals_release(&held);
 	errno = saved_errno;
 }
 
@@ -192,13 +197,45 @@ static bool process_deliver(void)
 	return delivered && !watched;
 }
 
-/* Takes no lock: exit() may come from a signal handler, or while other threads run on. */
+/* Returns whether the segment is worth a dump. */
+static bool process_close(void)
+{
+	bool kept = __atomic_load_n(&process.kept, __ATOMIC_RELAXED);
+
+	process_segment->end_ns = clock_ns(CLOCK_REALTIME);
+	__atomic_store_n(&process_segment->state, SEGMENT_EXITED, __ATOMIC_RELEASE);
+	if (!kept)
+		unlink(area_segment_path());
+	return kept;
+}
+
+static void process_end(int status, void *unused)
+{
+	if (process.pid == getpid() && process_close() && process_deliver())
+		unlink(area_segment_path());
+}
+
+static bool process_awaits_finalize(void)
+{
+	uint32_t flags = __atomic_load_n(&process_segment->flags, __ATOMIC_ACQUIRE);
+
+	return flags & SEGMENT_INITIALIZED && !(flags & SEGMENT_FINALIZED);
+}
+
+/*
+ * Other threads may run on, so this takes none of the library's locks. In a signal handler it
+ * allocates nothing either. A preloaded library is the first to be destructed, and another's
+ * destructor may yet send and finalize: a function that is registered now runs after them all.
+ */
 __attribute__((destructor(101))) static void process_exit(void)
 {
 	if (!process_recording() || process.pid != getpid())
 		return;
-	process_segment->end_ns = clock_ns(CLOCK_REALTIME);
-	__atomic_store_n(&process_segment->state, SEGMENT_EXITED, __ATOMIC_RELEASE);
-	if (!__atomic_load_n(&process.kept, __ATOMIC_RELAXED) || process_deliver())
-		unlink(area_segment_path());
+	if (signals_in_handler()) {
+		if (process_close() && !process.watched && area_segment_path()[0])
+			process_warn("exit() came from a signal handler; the counts stay on this "
+				     "host for \"vernierctl collect\"");
+	} else if (!process_awaits_finalize() || on_exit(process_end, NULL)) {
+		process_end(0, NULL);
+	}
 }

@@ -12,7 +12,7 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-/* Whether VERNIER_DISABLE asks the library to be inert. Starts nothing. */
+/* Whether the library is to be inert: by VERNIER_DISABLE, or as a second copy. Starts nothing. */
 bool process_disabled(void);
 
 /*

@@ -159,6 +159,7 @@ void process_set_rank(uint32_t rank, uint32_t world_size)
 	launch_settle_world(&process_segment->launch, world_size);
 	process_segment->launch.rank = rank;
 	process_segment->launch.world_size = world_size;
+	__atomic_fetch_and(&process_segment->flags, ~SEGMENT_FINALIZED, __ATOMIC_RELAXED);
 	__atomic_fetch_or(&process_segment->flags, SEGMENT_RANK_KNOWN | SEGMENT_INITIALIZED,
 			  __ATOMIC_RELEASE);
 	process_keep();

@@ -6,6 +6,7 @@
 
 #include "preload/area.h"
 #include "preload/launch.h"
+#include "preload/lookup.h"
 #include "segment/place.h"
 
 static const char *config_text;
@@ -21,6 +22,11 @@ static void must(bool succeeded)
 }
 
 /* The rig is the process's surroundings. */
+bool lookup_is_second_copy(void)
+{
+	return false;
+}
+
 void launch_read_config(struct config *config)
 {
 	FILE *file = fmemopen((char *)config_text, strlen(config_text), "r");
