@@ -40,7 +40,7 @@ $(foreach mpi,$(MPIS) other,$(eval $(call mpi_rules,$(mpi),))$(eval $(call mpi_r
 build/mpi/lib%.so: tests/mpi/preloads/%.c
 	$(say) CC $@
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) -D_GNU_SOURCE $(ALL_CFLAGS) -fPIC -shared -o $@ $< -ldl
+	$(Q)$(CC) -D_GNU_SOURCE $(ALL_CFLAGS) -fPIC -shared -o $@ $< -ldl $(PRELOAD_LIBRARIES)
 
 .PHONY: mpi-programs
 

@@ -2,8 +2,8 @@
 # What the programs of tests/cli/mpi_*_test.sh need beyond programs.mk, and "make test-mpi".
 
 MPI_BINDINGS := bindings_mpif bindings_use bindings_f08
-MPI_PORTABLE := collectives communicators datatypes footprint forks habits huge neighbours pauses \
-	receives ring ring.so sends sessions spawn threads windows $(MPI_BINDINGS)
+MPI_PORTABLE := collectives communicators datatypes footprint forks gated_ring habits huge \
+	neighbours pauses receives ring ring.so sends sessions spawn threads windows $(MPI_BINDINGS)
 
 # The large macros of these programs take seconds to optimise.
 $(foreach name,collectives neighbours receives sends windows,build/mpi/%/$(name)): MPI_FLAGS = -O0
@@ -19,6 +19,9 @@ build/mpi/%/ring.so: tests/mpi/ring.c
 	$(say) MPICC $@
 	$(Q)mkdir -p $(@D)
 	$(Q)$(MPICC.$*) $(MPI_CFLAGS) -fPIC -shared -o $@ $<
+
+build/mpi/libserial.so: build/mpi/libstubs.so
+build/mpi/libserial.so: private PRELOAD_LIBRARIES = -Lbuild/mpi -lstubs -Wl,-rpath,'$$ORIGIN'
 
 mpi-programs: build/mpi/openmpi/ring.so build/mpi/mpich/ring.so
 

@@ -22,6 +22,7 @@ enum mpi_call_flags {
 	CALL_WINDOW = 1 << 13, /* names a window where others name a communicator */
 	CALL_AWAITS = 1 << 14, /* waits for the members of what it frees */
 	CALL_ALWAYS = 1 << 15, /* handled also where it is not recorded, with no thread */
+	CALL_STARTS = 1 << 16, /* starts MPI */
 };
 
 enum mpi_completes { COMPLETES_ONE, COMPLETES_ALL, COMPLETES_ANY, COMPLETES_SOME };

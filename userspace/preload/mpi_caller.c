@@ -14,11 +14,13 @@
 #define GENERATED_CODE_BYTES 4096
 
 static struct mpi_caller *callers;
+static unsigned int initial_objects; /* how many were loaded with the program */
 
 struct code_range {
 	uintptr_t address;
 	uintptr_t start;
 	uintptr_t bytes;
+	unsigned int position; /* of its object, in the order of loading; or past the last */
 };
 
 static int range_consider(struct dl_phdr_info *object, size_t size, void *context)
@@ -35,6 +37,7 @@ static int range_consider(struct dl_phdr_info *object, size_t size, void *contex
 			return 1;
 		}
 	}
+	range->position++;
 	return 0;
 }
 
@@ -42,10 +45,25 @@ static int range_consider(struct dl_phdr_info *object, size_t size, void *contex
 static struct code_range range_around(uintptr_t address)
 {
 	struct code_range range = { address, address - address % GENERATED_CODE_BYTES,
-				    GENERATED_CODE_BYTES };
+				    GENERATED_CODE_BYTES, 0 };
 
 	dl_iterate_phdr(range_consider, &range);
 	return range;
+}
+
+__attribute__((constructor)) static void objects_count(void)
+{
+	initial_objects = range_around(0).position;
+}
+
+/* Whether the code in @range would have been bound to a global MPI when it was loaded. */
+static bool range_sees_global_mpi(struct code_range range)
+{
+	void *init = lookup_symbol(RTLD_NEXT, "MPI_Init");
+	unsigned int position = range_around((uintptr_t)init).position;
+
+	return init &&
+	       (!initial_objects || position < initial_objects || position < range.position);
 }
 
 static bool objects_same(const Dl_info *object, const void *address)
@@ -56,12 +74,12 @@ static bool objects_same(const Dl_info *object, const void *address)
 }
 
 /* Where no MPI is global, two modules may each have their own, such as a real one and stubs. */
-static void *home_open(const Dl_info *object)
+static void *home_open(const Dl_info *object, struct code_range range)
 {
 	void *handle, *init = NULL;
 	Dl_info home;
 
-	if (!object->dli_fbase || lookup_symbol(RTLD_NEXT, "MPI_Init"))
+	if (!object->dli_fbase || range_sees_global_mpi(range))
 		return NULL;
 	handle = dlopen(object->dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 	if (handle) {
@@ -101,7 +119,8 @@ static enum mpi_caller_kind caller_classify(const Dl_info *object, void *home)
 	return CALLER_PROGRAM;
 }
 
-static struct mpi_caller *caller_add(const void *address)
+/* Returns @known, which may be NULL, if that still describes the code at @address. */
+static struct mpi_caller *caller_add(const void *address, struct mpi_caller *known)
 {
 	struct code_range range = range_around((uintptr_t)address);
 	Dl_info object = { .dli_fname = "" };
@@ -111,12 +130,15 @@ static struct mpi_caller *caller_add(const void *address)
 	void *home;
 
 	dladdr(address, &object);
-	home = home_open(&object);
+	home = home_open(&object, range);
 	kind = caller_classify(&object, home);
 	stranger = kind == CALLER_STRANGER;
 	/* An MPI may yet be loaded. */
 	if (stranger && !mpi_library_symbol(home, "MPI_Init"))
 		return NULL;
+	if (known && known->start == range.start && known->bytes == range.bytes &&
+	    known->kind == kind && known->home == home)
+		return known;
 	caller = calloc(1, sizeof(*caller) + (stranger ? 2 * sizeof(caller->functions[0]) : 0));
 	if (!caller)
 		return NULL;
@@ -127,16 +149,17 @@ static struct mpi_caller *caller_add(const void *address)
 	return caller;
 }
 
-struct mpi_caller *mpi_caller_find(const void *return_address)
+struct mpi_caller *mpi_caller_find(const void *return_address, bool afresh)
 {
 	struct mpi_caller *caller = __atomic_load_n(&callers, __ATOMIC_ACQUIRE);
 	int saved_errno;
 
-	for (; caller; caller = caller->next)
-		if ((uintptr_t)return_address - caller->start < caller->bytes)
-			return caller;
+	while (caller && (uintptr_t)return_address - caller->start >= caller->bytes)
+		caller = caller->next;
+	if (caller && !afresh)
+		return caller;
 	saved_errno = errno;
-	caller = caller_add(return_address);
+	caller = caller_add(return_address, caller);
 	errno = saved_errno;
 	return caller;
 }
@@ -149,7 +172,7 @@ mpi_function *mpi_caller_function(struct mpi_caller *caller, enum mpi_index inde
 		return mpi_library_symbol(NULL, mpi_name(index, profiling));
 	function = __atomic_load_n(&caller->functions[profiling][index], __ATOMIC_RELAXED);
 	if (!function) {
-		function = mpi_library_symbol(caller->home, mpi_name(index, profiling));
+		function = mpi_home_symbol(caller->home, mpi_name(index, profiling));
 		__atomic_store_n(&caller->functions[profiling][index], function, __ATOMIC_RELAXED);
 	}
 	return function;

@@ -12,7 +12,7 @@
 
 struct row {
 	mpi_handler *handler;
-	uint16_t flags;
+	uint32_t flags;
 	uint8_t arity;
 };
 
@@ -89,7 +89,7 @@ static int call_refuse(enum mpi_index index)
 
 static bool index_starts_mpi(enum mpi_index index)
 {
-	return rows[index].handler == mpi_init || rows[index].handler == mpi_session_init;
+	return rows[index].flags & CALL_STARTS;
 }
 
 static int stranger_forward(struct mpi_caller *caller, enum mpi_index index, bool profiling,
@@ -100,6 +100,7 @@ static int stranger_forward(struct mpi_caller *caller, enum mpi_index index, boo
 	if (!next)
 		return call_refuse(index);
 	if (caller && index_starts_mpi(index)) {
+		mpi_local.caller_bytes = 0;
 		mpi_fast_withdraw();
 		/* Without the profiling names they are serial stubs, which send nothing. */
 		if (mpi_caller_function(caller, index, true))
@@ -155,8 +156,9 @@ static int dispatch(enum mpi_index index, bool profiling, const void *return_add
 	struct mpi_call call = { .words = words, .flags = row->flags, .arity = row->arity };
 	bool recorded = true;
 
-	if (unlikely(!caller_is_known(return_address))) {
-		struct mpi_caller *caller = mpi_caller_find(return_address);
+	if (unlikely(!caller_is_known(return_address) || row->flags & CALL_STARTS)) {
+		struct mpi_caller *caller =
+			mpi_caller_find(return_address, index_starts_mpi(index));
 
 		if (!caller || caller->kind == CALLER_STRANGER)
 			return stranger_forward(caller, index, profiling, words);

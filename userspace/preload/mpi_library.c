@@ -32,6 +32,11 @@ void *mpi_library_symbol(void *home, const char *name)
 	return symbol_find(RTLD_NEXT, name) ?: home ? symbol_find(home, name) : lookup_next(name);
 }
 
+void *mpi_home_symbol(void *home, const char *name)
+{
+	return home ? symbol_find(home, name) : mpi_library_symbol(NULL, name);
+}
+
 /* The executable may hold a copy of the variable, which is then the one that MPI uses. */
 static mpi_handle constant_find(void *home, struct abi_constant constant)
 {
@@ -118,7 +123,7 @@ const void *mpi_library_bind(void *home)
 {
 	static const void *chosen;
 	static bool filled;
-	const void *identity = mpi_library_symbol(home, IDENTITY), *before = NULL;
+	const void *identity = mpi_home_symbol(home, IDENTITY), *before = NULL;
 
 	if (!identity)
 		return NULL;

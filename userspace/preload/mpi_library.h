@@ -82,6 +82,9 @@ static inline bool mpi_request_is_own(const struct mpi_abi *abi, mpi_handle requ
  */
 void *mpi_library_symbol(void *home, const char *name);
 
+/* The same, but with a @home only what that has: another MPI may have become global since. */
+void *mpi_home_symbol(void *home, const char *name);
+
 /*
  * Take the MPI that @home has for the process's own, unless it has one. Returns an address in it
  * if it is that one, and NULL for a second MPI, for serial stubs, and where there is none.
@@ -105,8 +108,11 @@ struct mpi_caller {
 	mpi_function *functions[][MPI_CALL_COUNT]; /* a stranger's, as they are needed */
 };
 
-/* Binds the library if need be. Takes no lock but the first time; NULL if there is no MPI. */
-struct mpi_caller *mpi_caller_find(const void *return_address);
+/*
+ * Binds the library if need be. Takes no lock but the first time; NULL if there is no MPI.
+ * Asked @afresh, it notices that a plug-in was closed and another has its address.
+ */
+struct mpi_caller *mpi_caller_find(const void *return_address, bool afresh);
 
 /* What a stranger, or NULL, would have called; NULL if nothing. */
 mpi_function *mpi_caller_function(struct mpi_caller *caller, enum mpi_index index, bool profiling);

@@ -46,10 +46,10 @@
 	FILE_FORMS(CALL, name##_ordered, 5, 4)
 
 #define MPI_TABLE(CALL, FAST) \
-	CALL(MPI_Init, 2, mpi_init, CALL_ALWAYS) \
-	CALL(MPI_Init_thread, 4, mpi_init, CALL_ALWAYS) \
+	CALL(MPI_Init, 2, mpi_init, CALL_ALWAYS | CALL_STARTS) \
+	CALL(MPI_Init_thread, 4, mpi_init, CALL_ALWAYS | CALL_STARTS) \
 	CALL(MPI_Finalize, 0, mpi_finalize, CALL_ALWAYS) \
-	CALL(MPI_Session_init, 3, mpi_session_init, CALL_ALWAYS) \
+	CALL(MPI_Session_init, 3, mpi_session_init, CALL_ALWAYS | CALL_STARTS) \
 	CALL(MPI_Session_finalize, 1, mpi_session_finalize, CALL_ALWAYS) \
 	CALL(MPI_Abort, 2, mpi_mark, 0) \
 	/* Variadic: what the registers hold is passed on, for tools that expect more. */ \
