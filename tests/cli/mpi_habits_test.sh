@@ -2,6 +2,9 @@
 # SPDX-License-Identifier: MIT
 # What programs do besides sending changes neither their fate nor their counts.
 . tests/mpi/ledger.sh
+. tests/cli/segments_lib.sh
+trap 'daemon_end; mpi_clean' EXIT
+export OMPI_MCA_odls_base_sigkill_timeout=0
 
 # play LIBRARY SCENE [FILE]: $ranks ranks, with LIBRARY, if any, loaded behind Vernier's.
 play() {
@@ -65,6 +68,32 @@ for mpi in $MPIS; do
 	collect
 	check_match "$mpi: a collective write is a call in progress" MPI_File_write_all \
 		"$(vernierctl show "$job/dumps")"
+
+	play "$mpi_build/libmlx5.so" direct
+	check "$mpi: queues that are driven directly are a blind spot, and MPI has the messages" \
+		job_shows '.messages == 7 and any(.reasons[]; .message | test("mlx5"))'
+
+	for steps in "serial ring serial" "open ring serial" "serial close ring" "ring close serial"; do
+		# Open MPI has made itself global by then, and the library keeps it loaded.
+		[ "$(mpi_family "$mpi") $steps" != "openmpi ring close serial" ] || continue
+		# shellcheck disable=SC2086
+		ledger_job "$mpi" 1 /usr/bin/python3 tests/mpi/plug_ins.py "$mpi_build/libserial.so" \
+			"$(mpi_program "$mpi" ring.so)" $steps
+		check "$mpi: serial stubs beside a real MPI: $steps" counted 10
+	done
+
+	daemon_begin
+	LD_PRELOAD=$libvernier mpi_bare "$mpi" 1 "$(mpi_program "$mpi" gated_ring)" 0 "$work/go-$mpi" \
+		>"$work/output" 2>&1 &
+	launch=$!
+	wait_until 60 segments_are watched 1
+	daemon_end KILL
+	touch "$work/go-$mpi"
+	wait $launch
+	check_match "$mpi: the daemon's death costs one warning" $'^0 vernier: vernierd has gone[^\n]*$' \
+		"$? $(<"$work/output")"
+	vernierctl collect -o "$work/orphan-$mpi" >/dev/null
+	check_equal "$mpi: and no message" "0 0 100 400" "$(mpi_pairs "$work/orphan-$mpi")"
 
 	cp "$habits" "$work/mca_solver"
 	habits=$work/mca_solver

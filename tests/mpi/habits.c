@@ -161,6 +161,17 @@ static void die_in_write(void)
 	MPI_File_write_all(file, &errors, -1, MPI_INT, MPI_STATUS_IGNORE);
 }
 
+/* Needs libmlx5.so. As UCX does with a completion queue. */
+static void take_queue(void)
+{
+	int (*init_obj)(void *objects, unsigned long types) =
+		dlsym(RTLD_DEFAULT, "mlx5dv_init_obj");
+
+	if (init_obj((void *[32]){ 0 }, 1 << 1))
+		abort();
+	exchange_and_finalize();
+}
+
 static const struct scene {
 	const char *name;
 	void (*play)(void);
@@ -170,7 +181,7 @@ static const struct scene {
 	{ "handler", exit_in_handler }, { "unread", lose_reader },
 	{ "misuse", misuse_handles },	{ "traps", trap_arithmetic },
 	{ "names", name_oddly },	{ "file", write_together },
-	{ "stuck", die_in_write },
+	{ "stuck", die_in_write },	{ "direct", take_queue },
 };
 
 int main(int argc, char **argv)

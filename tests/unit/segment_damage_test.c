@@ -97,6 +97,61 @@ TEST_F(damage, a_lost_record_costs_only_what_depends_on_it)
 	EXPECT_EQ(SAMPLE_MESSAGES, sample_folded(read_start(self, bytes, false)));
 }
 
+static struct segment_dense *dense_find(const FIXTURE_DATA(damage) * self)
+{
+	struct segment_walk walk = segment_walk_begin(self->rig.header, RIG_BYTES);
+
+	while (segment_walk_next(&walk) && walk.type != SEGMENT_DENSE)
+		continue;
+	return (struct segment_dense *)walk.record;
+}
+
+TEST_F(damage, a_dense_record_without_its_flow_costs_only_its_own_counts)
+{
+	struct segment_dense *dense = dense_find(self);
+	const uint32_t owners[] = { 0, dense->owner + 4, self->rig.thread, UINT32_MAX - 7,
+				    (uint32_t)((char *)dense - (char *)self->rig.header) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
+		dense->owner = owners[i];
+		EXPECT_TRUE(sample_damaged(read_all(self, false)));
+		EXPECT_EQ(SAMPLE_MESSAGES - 40, sample_folded(read_all(self, false)));
+	}
+}
+
+TEST_F(damage, a_dense_slot_past_the_last_bucket_is_left_out)
+{
+	/* With these edges there are 12 buckets, and the sample's dense messages are in the last. */
+	self->rig.header->size_buckets =
+		(struct buckets){ .edge_count = 10,
+				  .edges = { 1, 2, 4, 8, 16, 32, 64, 128, 256, 512 } };
+	EXPECT_FALSE(sample_damaged(read_all(self, false)));
+	dense_find(self)->histograms[SEGMENT_SIZES].counts[11] = 7;
+	EXPECT_TRUE(sample_damaged(read_all(self, false)));
+	EXPECT_EQ(SAMPLE_MESSAGES, sample_folded(read_all(self, false)));
+}
+
+TEST_F(damage, a_dense_record_of_any_length_is_read_by_whole_histograms)
+{
+	const size_t whole = sizeof(struct segment_dense_histogram);
+	const size_t lengths[] = { 0, 8, whole - 8, whole, whole + 8, 3 * whole, 5 * whole };
+	const struct segment_dense_histogram histograms[5] = {
+		[0] = { .counts[10] = 1, .sums[10] = 1000 },
+		[4] = { .counts[10] = 9 },
+	};
+	const struct segment_dense head = { .owner = dense_find(self)->owner };
+	uint64_t expected = SAMPLE_MESSAGES;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		uint32_t start = rig_append(&self->rig, SEGMENT_DENSE, &head, sizeof(head),
+					    histograms, lengths[i]);
+		size_t end = start + sizeof(head) + lengths[i];
+
+		expected += lengths[i] >= whole;
+		EXPECT_EQ(expected, sample_folded(read_start(self, end, false)));
+	}
+}
+
 TEST_F(damage, a_later_minor_version_is_read_and_a_major_one_is_named)
 {
 	struct segment_copy copy = sample_copy(self->rig.header, RIG_BYTES, false);
