@@ -82,7 +82,7 @@ for mpi in $MPIS; do
 		check "$mpi: serial stubs beside a real MPI: $steps" counted 10
 	done
 
-	daemon_begin
+	daemon_begin "checkpoint_interval = 60s"
 	LD_PRELOAD=$libvernier mpi_bare "$mpi" 1 "$(mpi_program "$mpi" gated_ring)" 0 "$work/go-$mpi" \
 		>"$work/output" 2>&1 &
 	launch=$!

@@ -7,23 +7,23 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-void *__libc_malloc(size_t bytes);
-void *__libc_calloc(size_t count, size_t bytes);
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t nmemb, size_t size);
 
 static volatile sig_atomic_t held;
 
-void *malloc(size_t bytes)
+void *malloc(size_t size)
 {
 	if (held)
 		_exit(99);
-	return __libc_malloc(bytes);
+	return __libc_malloc(size);
 }
 
-void *calloc(size_t count, size_t bytes)
+void *calloc(size_t nmemb, size_t size)
 {
 	if (held)
 		_exit(99);
-	return __libc_calloc(count, bytes);
+	return __libc_calloc(nmemb, size);
 }
 
 static void leave(int signal)
