@@ -37,9 +37,11 @@ for mpi in $MPIS; do
 	check "$mpi: or in a library's destructor" counted 7
 	play "" unfinalized
 	check "$mpi: or never" job_shows '.messages == 4 and [.reasons[].kind] == ["aborted"]'
+	mpi_bare "$mpi" 1 env LD_PRELOAD="$mpi_build/libinterrupted.so" "$habits" handler &>/dev/null
+	bare=$? # 5, unless MPI's own destructors allocate
 	play "$mpi_build/libinterrupted.so" handler
 	check_match "$mpi: exit() in a signal handler allocates nothing, and warns" \
-		'^5 .*vernier: [^:]*signal handler' "$(<"$job/status") $(<"$job/output")"
+		"^$bare .*vernier: [^:]*signal handler" "$(<"$job/status") $(<"$job/output")"
 	collect
 	check "$mpi: its counts are collected" job_shows '.messages == 4'
 
@@ -56,8 +58,9 @@ for mpi in $MPIS; do
 	check "$mpi: any bytes may be in a name" counted 12
 
 	play "" misuse
-	check_equal "$mpi: each wrong call raises one error" "9 errors" "$(<"$job/output")"
-	check "$mpi: and counts nothing" counted 4
+	check_match "$mpi: each wrong call raises one error" '^9 errors, [a-z]+$' "$(<"$job/output")"
+	check "$mpi: and adds no bytes" job_shows '.bytes == 24'
+	grep -q hidden "$job/output" || check "$mpi: and no message" counted 4
 
 	for io in ompio ^ompio; do
 		OMPI_MCA_io=$io ranks=2 play "" file "$work/data"

@@ -73,6 +73,7 @@ static void constants_check(void)
 	SAME(constant(abi->comm_world), MPI_COMM_WORLD);
 	SAME(constant(abi->comm_null), MPI_COMM_NULL);
 	SAME(constant(abi->window_null), MPI_WIN_NULL);
+	SAME(constant(abi->datatype_null), MPI_DATATYPE_NULL);
 	SAME(constant(abi->request_null), MPI_REQUEST_NULL);
 	SAME(true, MPI_MAX_OBJECT_NAME <= ABI_MAX_NAME_BYTES);
 }

@@ -86,7 +86,7 @@ static void misuse_handles(void)
 	MPI_Comm wrong[] = { MPI_COMM_NULL, MPI_Comm_f2c(12345),
 			     MPI_Comm_f2c(MPI_Type_c2f(MPI_INT) + 99) };
 	MPI_Errhandler handler;
-	int value = 0;
+	int value = 0, result;
 
 	MPI_Comm_create_errhandler(error_count, &handler);
 	MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
@@ -97,8 +97,8 @@ static void misuse_handles(void)
 	}
 	MPI_Win_fence(0, MPI_Win_f2c(12345));
 	MPI_Send(&value, 1, MPI_DATATYPE_NULL, 0, 0, MPI_COMM_WORLD);
-	MPI_Send(&value, 1, MPI_INT, 7, 0, MPI_COMM_WORLD);
-	printf("%d errors\n", errors);
+	result = MPI_Send(&value, 1, MPI_INT, 7, 0, MPI_COMM_WORLD);
+	printf("%d errors, %s\n", errors, result ? "returned" : "hidden");
 	MPI_Finalize();
 }
 

@@ -84,6 +84,7 @@ struct mpi_abi {
 	struct abi_constant comm_world;
 	struct abi_constant comm_null;
 	struct abi_constant window_null;
+	struct abi_constant datatype_null;
 	struct abi_constant request_null;
 };
 
@@ -107,6 +108,7 @@ static const struct mpi_abi abi_openmpi = {
 	.comm_world.symbol = "ompi_mpi_comm_world",
 	.comm_null.symbol = "ompi_mpi_comm_null",
 	.window_null.symbol = "ompi_mpi_win_null",
+	.datatype_null.symbol = "ompi_mpi_datatype_null",
 	.request_null.symbol = "ompi_request_null",
 };
 
@@ -131,6 +133,7 @@ static const struct mpi_abi abi_mpich = {
 	.comm_world.value = 0x44000000,
 	.comm_null.value = 0x04000000,
 	.window_null.value = 0x20000000,
+	.datatype_null.value = 0x0c000000,
 	.request_null.value = 0x2c000000,
 };
 

@@ -6,12 +6,14 @@
 
 struct handles mpi_datatypes;
 
+/* After a program's own error handler MPICH 5 returns success, to the program and to a query. */
 static uint64_t datatype_measure(mpi_handle handle)
 {
 	struct mpi_datatype *datatype;
-	int64_t bytes;
+	int64_t bytes = 0;
 
-	if (mpi_library.Type_size_x(handle, &bytes) || bytes <= 0)
+	if (!abi_handle_is_plausible(mpi_library.abi, handle, mpi_library.datatype_null) ||
+	    mpi_library.Type_size_x(handle, &bytes) || bytes <= 0)
 		return 0;
 	datatype = handles_insert(&mpi_datatypes, handle, sizeof(*datatype));
 	if (datatype) {

@@ -69,7 +69,7 @@ static bool draft_add_distributed_graph(struct draft *draft, mpi_handle comm)
 static bool draft_add_neighbours(struct draft *draft, mpi_handle comm)
 {
 	const struct mpi_abi *abi = mpi_library.abi;
-	int topology;
+	int topology = 0;
 
 	if (mpi_library.Topo_test(comm, &topology))
 		return false;
@@ -87,7 +87,7 @@ static bool draft_add_group(struct draft *draft, int (*get)(mpi_word, ...), mpi_
 	int size = 0, rank = 0;
 	bool added;
 
-	if (get(handle, &variable))
+	if (get(handle, &variable) || !variable)
 		return false;
 	group = mpi_handle_written(&variable);
 	added = !mpi_library.Group_size(group, &size) && !mpi_library.Group_rank(group, &rank) &&
@@ -102,11 +102,12 @@ static bool draft_add_group(struct draft *draft, int (*get)(mpi_word, ...), mpi_
 	return added;
 }
 
+/* MPICH 5 can report success for a query that failed, and leave its answer alone. */
 static bool draft_add_communicator(struct draft *draft, mpi_handle comm)
 {
-	int inter, length;
+	int inter = -1, length;
 
-	if (mpi_library.Comm_test_inter(comm, &inter) ||
+	if (mpi_library.Comm_test_inter(comm, &inter) || inter < 0 ||
 	    mpi_library.Comm_get_name(comm, draft->name, &length) ||
 	    !draft_add_group(draft, mpi_library.Comm_group, comm))
 		return false;

@@ -93,6 +93,7 @@ static void constants_find(const struct mpi_abi *abi, void *home)
 	mpi_library.comm_world = constant_find(home, abi->comm_world);
 	mpi_library.comm_null = constant_find(home, abi->comm_null);
 	mpi_library.window_null = constant_find(home, abi->window_null);
+	mpi_library.datatype_null = constant_find(home, abi->datatype_null);
 	mpi_library.request_null = constant_find(home, abi->request_null);
 	if (!abi->mpich)
 		mpi_library.request_finished = constant_find(

@@ -40,6 +40,7 @@ struct mpi_library {
 	mpi_handle comm_world;
 	mpi_handle comm_null;
 	mpi_handle window_null;
+	mpi_handle datatype_null;
 	mpi_handle request_null;
 	mpi_handle request_finished;
 	const char *path;
