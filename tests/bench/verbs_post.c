@@ -35,6 +35,7 @@ static const struct way ways[] = {
 	{ "post_send:list-of-3", 0, IBV_WR_RDMA_WRITE, 1, 3, 1, POSTS },
 	{ "post_send:list-of-16", 0, IBV_WR_RDMA_WRITE, 1, ROUND, 1, POSTS },
 	{ "post_send:2-pieces", 0, IBV_WR_SEND, 2, 1, 1, POSTS },
+	{ "post_send:3-pieces", 0, IBV_WR_SEND, 3, 1, 1, POSTS },
 	{ "post_send:atomic", 0, IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 1, 1, POSTS },
 	{ "post_send:datagram", LINK_DATAGRAM, IBV_WR_SEND, 1, 1, 1, POSTS },
 	{ "post_send:1000-a-second", 0, IBV_WR_SEND, 1, 1, 1, SLOW_POSTS },
@@ -44,6 +45,7 @@ static const struct way ways[] = {
 	{ "wr:batch-of-3", LINK_EXTENDED, IBV_WR_RDMA_WRITE, 1, 3, 1, POSTS },
 	{ "wr:batch-of-16", LINK_EXTENDED, IBV_WR_RDMA_WRITE, 1, ROUND, 1, POSTS },
 	{ "wr:2-pieces", LINK_EXTENDED, IBV_WR_SEND, 2, 1, 1, POSTS },
+	{ "wr:3-pieces", LINK_EXTENDED, IBV_WR_SEND, 3, 1, 1, POSTS },
 	{ "wr:atomic", LINK_EXTENDED, IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 1, 1, POSTS },
 	{ "wr:datagram", LINK_EXTENDED | LINK_DATAGRAM, IBV_WR_SEND, 1, 1, 1, POSTS },
 	{ "poll_cq:empty", 0, IBV_WR_SEND, 1, 1, 1, EMPTY_POLLS },
@@ -154,8 +156,8 @@ static void round_run(const struct way *way, struct verbs_link *links)
 		struct ibv_sge piece = { (uintptr_t)link->near.memory->addr, 8,
 					 link->near.memory->lkey };
 
-		(link->near.qp_ex ? batch_post : list_post)(way, link,
-							    (struct ibv_sge[]){ piece, piece });
+		(link->near.qp_ex ? batch_post : list_post)(
+			way, link, (struct ibv_sge[]){ piece, piece, piece });
 	}
 	collect_toggle(way->measured <= SLOW_POSTS);
 	for (int i = 0; i < way->links; i++)
