@@ -21,7 +21,7 @@ callgrind_instructions() {
 # callgrind_hazards FILE: what libvernier's own code does that a hot path must not. Locks and
 # allocation are calls of libc, so all those count but for the clock, errno, and work on memory.
 # The first message of a bucket may do all this, so a loop fails from once in 100 messages, and
-# the whole fails if warming up shows none of it, as the count would then be blind.
+# the whole fails unless warming up shows atomics and calls, as the count would then be blind.
 callgrind_hazards() {
 	awk '/^desc: Trigger:/ { name = $3 == "Client" ? $5 : ""; messages = $6; dumps[name]++ }
 	/^events:/ { for (i = 2; i <= NF; i++) column[$i] = i }
@@ -32,7 +32,7 @@ callgrind_hazards() {
 	/^[0-9]/ && own { atomics += $column["Ge"]; system_calls += $column["sysCount"] }
 	/^totals:/ {
 		if (name && dumps[name] == 1) {
-			warming += calls
+			warming += calls && atomics
 		} else if (name) {
 			all_messages += messages
 			all_atomics += atomics

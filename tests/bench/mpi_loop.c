@@ -62,7 +62,6 @@ static void round_sendrecv(long round)
 static void round_persistent(long round)
 {
 	MPI_Startall(2, persistent);
-	/* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it knows no persistent requests */
 	MPI_Waitall(2, persistent, MPI_STATUSES_IGNORE);
 }
 
@@ -229,7 +228,8 @@ int main(int argc, char **argv)
 {
 	long messages = argc >= 3 ? atol(argv[2]) : 0;
 
-	if (messages < MAX_PEERS || (strcmp(argv[1], "count") && strcmp(argv[1], "time"))) {
+	if (messages < MAX_PEERS ||
+	    (strcmp(argv[1], "count") != 0 && strcmp(argv[1], "time") != 0)) {
 		fputs("usage: mpi_loop count|time MESSAGES [LOOP...]\n", stderr);
 		return 2;
 	}
@@ -245,7 +245,7 @@ int main(int argc, char **argv)
 			continue;
 		if (loops[i].in_pattern)
 			vernier_pattern_begin(loops[i].name);
-		(strcmp(argv[1], "time") ? loop_count : loop_time)(&loops[i], messages);
+		(!strcmp(argv[1], "time") ? loop_time : loop_count)(&loops[i], messages);
 		if (loops[i].in_pattern)
 			vernier_pattern_end();
 	}

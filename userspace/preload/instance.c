@@ -217,7 +217,7 @@ static struct phase *phase_recall(struct recorder_state *state, const char *name
 	const struct pattern *pattern = *recent ? (*recent)->pattern : NULL;
 
 	if (unlikely(!pattern || pattern->parent != parent || pattern->name_bytes != length ||
-		     state->depth > PATTERN_MAX_DEPTH || memcmp(pattern->name, name, length)))
+		     state->depth > PATTERN_MAX_DEPTH || memcmp(pattern->name, name, length) != 0))
 		*recent = phase_find(state, name, length);
 	return *recent;
 }
