@@ -22,6 +22,7 @@ enum mpi_call_flags {
 	CALL_WINDOW = 1 << 13, /* names a window where others name a communicator */
 	CALL_AWAITS = 1 << 14, /* waits for the members of what it frees */
 	CALL_ALWAYS = 1 << 15, /* handled also where it is not recorded, with no thread */
+	CALL_STARTS = 1 << 16, /* starts MPI */
 };
 
 enum mpi_completes { COMPLETES_ONE, COMPLETES_ALL, COMPLETES_ANY, COMPLETES_SOME };
@@ -73,7 +74,7 @@ struct mpi_call {
 /* Each calls the real function once, and returns its result. */
 typedef int mpi_handler(struct mpi_call *call);
 
-mpi_handler mpi_init, mpi_finalize, mpi_session_init, mpi_session_finalize, mpi_abort, mpi_pcontrol;
+mpi_handler mpi_init, mpi_finalize, mpi_session_init, mpi_session_finalize, mpi_mark, mpi_pcontrol;
 mpi_handler mpi_send, mpi_receive, mpi_exchange, mpi_probe, mpi_match, mpi_receive_matched;
 mpi_handler mpi_start, mpi_request_free, mpi_complete;
 mpi_handler mpi_collective, mpi_access;

@@ -32,6 +32,11 @@ void *mpi_library_symbol(void *home, const char *name)
 	return symbol_find(RTLD_NEXT, name) ?: home ? symbol_find(home, name) : lookup_next(name);
 }
 
+void *mpi_home_symbol(void *home, const char *name)
+{
+	return home ? symbol_find(home, name) : mpi_library_symbol(NULL, name);
+}
+
 /* The executable may hold a copy of the variable, which is then the one that MPI uses. */
 static mpi_handle constant_find(void *home, struct abi_constant constant)
 {
@@ -88,6 +93,7 @@ static void constants_find(const struct mpi_abi *abi, void *home)
 	mpi_library.comm_world = constant_find(home, abi->comm_world);
 	mpi_library.comm_null = constant_find(home, abi->comm_null);
 	mpi_library.window_null = constant_find(home, abi->window_null);
+	mpi_library.datatype_null = constant_find(home, abi->datatype_null);
 	mpi_library.request_null = constant_find(home, abi->request_null);
 	if (!abi->mpich)
 		mpi_library.request_finished = constant_find(
@@ -118,7 +124,7 @@ const void *mpi_library_bind(void *home)
 {
 	static const void *chosen;
 	static bool filled;
-	const void *identity = mpi_library_symbol(home, IDENTITY), *before = NULL;
+	const void *identity = mpi_home_symbol(home, IDENTITY), *before = NULL;
 
 	if (!identity)
 		return NULL;
