@@ -96,10 +96,13 @@ watcher_stays_quiet() {
 trial() {
 	local wanted="$1-link:leaf$2-spine$3" began_us deadline_us
 	trial_ms=never trial_note=
+	# Adding a queue drops the packets of that moment, and changing it none.
+	cable_impair "$2" "$3" loss 0%
 	watcher_start
 	if ! watcher_read $((${EPOCHREALTIME/./} + 30000000)) || [ -n "$suspects" ] ||
 		! watcher_stays_quiet "${4:-0}"; then
 		trial_note="before the fault: ${suspects:-no report}"
+		cable_impair "$2" "$3"
 		watcher_stop
 		return 1
 	fi

@@ -7,7 +7,8 @@
  *
  * It reads DIRECTORY/token, and writes cables.csv and then nodes. One host in DEAD_EVERY refuses
  * connections, and one in SLOW_EVERY takes 1.5 s or, by turns, 5 s; 0 is none. The cable between
- * leaf1 and spine0 loses that share of its packets. It runs until its standard input ends.
+ * leaf1 and spine0 loses that share of its packets. When its standard input ends, it
+ * writes to DIRECTORY/fewest the fewest requests that a host which is neither has had.
  */
 #include <math.h>
 #include <netinet/in.h>
@@ -21,6 +22,7 @@
 #include "core/map.h"
 #include "core/message.h"
 #include "core/probe_limits.h"
+#include "core/vector.h"
 #include "daemon/http.h"
 #include "unit/support/random.h"
 
@@ -39,12 +41,14 @@ struct host {
 	unsigned int number;
 	unsigned int delay_ms;
 	uint64_t seed;
+	_Atomic unsigned int requests;
 	uint64_t asked_ns;
 	struct flow flows[MAX_TARGETS][PROBE_MAX_LANES];
 };
 
 static unsigned int hosts_per_leaf, spines;
 static double loss;
+static VECTOR(struct host *) prompt_hosts;
 
 /* 10.KIND.X.Y: kind 0 is a host, 1 + S the port of spine S to a leaf, 101 + S that leaf's to it. */
 static void address_of(uint8_t *gid, unsigned int kind, unsigned int number)
@@ -139,6 +143,7 @@ static int host_answer(void *context, struct wire body, struct http_answer *answ
 	const Vernier__ProbePlan *plan =
 		message_decode(&vernier__probe_plan__descriptor, body, &arena, &status, error);
 
+	host->requests++;
 	if (plan) {
 		if (host->delay_ms)
 			usleep(host->delay_ms * 1000);
@@ -202,10 +207,23 @@ static uint16_t host_start(struct http_settings settings, unsigned int number, u
 	host->asked_ns = clock_ns(CLOCK_MONOTONIC);
 	if (slow && number % slow == slow / 2)
 		host->delay_ms = number / slow % 2 ? 5000 : 1500;
+	else if (vector_push(&prompt_hosts, host))
+		fail("out of memory");
 	settings.context = host;
 	if (http_open(&settings, &http, &error))
 		fail(error.text);
 	return http_port(http);
+}
+
+static void fewest_write(void)
+{
+	FILE *file = fopen("fewest.new", "we");
+	uint64_t fewest = UINT32_MAX;
+
+	vector_for_each(host, &prompt_hosts)
+		fewest = min_u64(fewest, (*host)->requests);
+	if (file && fprintf(file, "%u\n", (unsigned int)fewest) > 0 && !fclose(file))
+		rename("fewest.new", "fewest");
 }
 
 int main(int argc, char **argv)
@@ -244,5 +262,6 @@ int main(int argc, char **argv)
 		fail("cannot write to the directory");
 	while (getchar() != EOF)
 		;
+	fewest_write();
 	_exit(0);
 }

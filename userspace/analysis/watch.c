@@ -256,7 +256,7 @@ int watch_take_answer(struct watch *watch, size_t index, struct wire answer, uin
 		status = error_set(&error, -EBADMSG, "it is the same daemon as %s", twin->name);
 	else if (report)
 		status = node_follow_instance(watch, index, report, heard_ns);
-	if (status) {
+	if (status || !report) {
 		arena_free(&arena);
 		return status == -EBADMSG ? watch_take_failure(watch, index, error.text) : status;
 	}

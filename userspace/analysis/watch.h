@@ -77,9 +77,9 @@ void watch_free(struct watch *watch);
 int watch_add_node(struct watch *watch, const char *name);
 
 /* An encoded Evidence. One that is malformed, or another node's, counts as a failed request. */
-int watch_take_answer(struct watch *watch, size_t node, struct wire answer, uint64_t asked_ns,
+int watch_take_answer(struct watch *watch, size_t index, struct wire answer, uint64_t asked_ns,
 		      uint64_t heard_ns);
-int watch_take_failure(struct watch *watch, size_t node, const char *reason);
+int watch_take_failure(struct watch *watch, size_t index, const char *reason);
 
 /* The node whose probes have @instance, or NULL. */
 struct watch_node *watch_find_instance(const struct watch *watch, uint64_t instance);
@@ -90,11 +90,11 @@ static inline uint32_t watch_ms(const struct watch *watch, uint64_t time_ns)
 }
 
 /*
- * watch_plan.c: whom @node should probe, about @peers for each port, encoded into @arena. Each
+ * watch_plan.c: whom a node should probe, about @wanted for each port, in @arena. Each
  * pair probes both ways, so that the far end traces the way back.
  */
-int watch_plan(struct watch *watch, size_t node, unsigned int peers, struct arena *arena,
-	       struct wire *plan);
+int watch_plan(struct watch *watch, size_t index, unsigned int wanted, struct arena *arena,
+	       struct wire *encoded);
 
 /* watch_evidence.c: add the last WATCH_WINDOW_NS to @evidence. */
 int watch_evidence(struct watch *watch, uint64_t now_ns, struct evidence *evidence,

@@ -19,15 +19,16 @@
 #define FILES_PER_TARGET 3
 #define SPARE_FILES 64
 #define NAME_CACHE_SECONDS 600L
-/* libcurl looks at every transfer on each call, so answers are let gather between calls. */
-#define GATHER_NS_PER_TRANSFER 10000
+/* libcurl walks all the connections of a group for each transfer that ends, so groups are small. */
+#define GROUP_SIZE 32
+#define SWEEP_NS (10 * NS_PER_MS)
 
-#define CURL_FUNCTIONS(X)                                                                 \
-	X(easy_init)                                                                      \
-	X(easy_setopt)                                                                    \
-	X(easy_getinfo) X(easy_strerror) X(easy_cleanup) X(multi_init) X(multi_setopt)    \
-		X(multi_add_handle) X(multi_remove_handle) X(multi_perform) X(multi_wait) \
-			X(multi_info_read) X(multi_cleanup) X(slist_append) X(slist_free_all)
+/* clang-format off */
+#define CURL_FUNCTIONS(X) \
+	X(easy_init) X(easy_setopt) X(easy_getinfo) X(easy_strerror) X(easy_cleanup) \
+	X(multi_init) X(multi_setopt) X(multi_add_handle) X(multi_remove_handle) \
+	X(multi_perform) X(multi_info_read) X(multi_cleanup) X(slist_append) X(slist_free_all)
+/* clang-format on */
 
 static struct {
 #define MEMBER(name) typeof(curl_##name) *(name);
@@ -40,8 +41,13 @@ struct transfer {
 	uint64_t asked_ns; /* 0 unless it is busy */
 };
 
-struct fetch {
+struct group {
 	CURLM *multi;
+	size_t busy;
+};
+
+struct fetch {
+	struct group *groups;
 	struct curl_slist *headers;
 	fetch_taker *take;
 	void *context;
@@ -95,17 +101,17 @@ int fetch_open(size_t count, const struct secret *token, fetch_taker *take, void
 	fetch = calloc(1, sizeof(*fetch) + count * sizeof(struct transfer));
 	if (!fetch)
 		return error_no_memory(error);
-	*fetch = (struct fetch){
-		.multi = curl.multi_init(), .take = take, .context = context, .count = count
-	};
+	*fetch = (struct fetch){ .groups = calloc(count / GROUP_SIZE + 1, sizeof(struct group)),
+				 .take = take,
+				 .context = context,
+				 .count = count };
 	snprintf(authorization, sizeof(authorization), "Authorization: Bearer %s", token->text);
-	if (!fetch->multi || !fetch_add_header(fetch, authorization) ||
+	if (!fetch->groups || !fetch_add_header(fetch, authorization) ||
 	    !fetch_add_header(fetch, "Content-Type: application/x-protobuf") ||
 	    !fetch_add_header(fetch, "Expect:")) {
 		fetch_close(fetch);
 		return error_no_memory(error);
 	}
-	curl.multi_setopt(fetch->multi, CURLMOPT_MAXCONNECTS, (long)count + 1);
 	*opened = fetch;
 	return 0;
 }
@@ -114,11 +120,15 @@ void fetch_close(struct fetch *fetch)
 {
 	for (size_t i = 0; i < fetch->count; i++) {
 		if (fetch->transfers[i].asked_ns)
-			curl.multi_remove_handle(fetch->multi, fetch->transfers[i].handle);
+			curl.multi_remove_handle(fetch->groups[i / GROUP_SIZE].multi,
+						 fetch->transfers[i].handle);
 		curl.easy_cleanup(fetch->transfers[i].handle);
 		vector_free(&fetch->transfers[i].answer);
 	}
-	curl.multi_cleanup(fetch->multi);
+	for (size_t i = 0; fetch->groups && i <= fetch->count / GROUP_SIZE; i++)
+		if (fetch->groups[i].multi)
+			curl.multi_cleanup(fetch->groups[i].multi);
+	free(fetch->groups);
 	curl.slist_free_all(fetch->headers);
 	free(fetch);
 }
@@ -159,14 +169,22 @@ bool fetch_is_busy(const struct fetch *fetch, size_t target)
 int fetch_post(struct fetch *fetch, size_t target, const char *url, struct wire body)
 {
 	struct transfer *transfer = &fetch->transfers[target];
+	struct group *group = &fetch->groups[target / GROUP_SIZE];
 
+	if (!group->multi) {
+		group->multi = curl.multi_init();
+		if (!group->multi ||
+		    curl.multi_setopt(group->multi, CURLMOPT_MAXCONNECTS, GROUP_SIZE + 1L))
+			return -ENOMEM;
+	}
 	if ((!transfer->handle && !transfer_prepare(fetch, transfer, url)) ||
 	    curl.easy_setopt(transfer->handle, CURLOPT_POSTFIELDSIZE, (long)body.size) ||
 	    curl.easy_setopt(transfer->handle, CURLOPT_COPYPOSTFIELDS, body.data) ||
-	    curl.multi_add_handle(fetch->multi, transfer->handle))
+	    curl.multi_add_handle(group->multi, transfer->handle))
 		return -ENOMEM;
 	transfer->answer.count = 0;
 	transfer->asked_ns = clock_ns(CLOCK_MONOTONIC);
+	group->busy++;
 	fetch->busy++;
 	return 0;
 }
@@ -196,7 +214,7 @@ static const char *transfer_failure(const struct transfer *transfer, CURLcode co
 	return reason->text;
 }
 
-static int fetch_finish(struct fetch *fetch, CURL *handle, CURLcode code)
+static int fetch_finish(struct fetch *fetch, struct group *group, CURL *handle, CURLcode code)
 {
 	struct transfer *transfer = NULL;
 	struct fetch_result result;
@@ -211,30 +229,39 @@ static int fetch_finish(struct fetch *fetch, CURL *handle, CURLcode code)
 		.asked_ns = transfer->asked_ns,
 		.heard_ns = clock_ns(CLOCK_MONOTONIC),
 	};
-	curl.multi_remove_handle(fetch->multi, handle);
+	curl.multi_remove_handle(group->multi, handle);
 	transfer->asked_ns = 0;
+	group->busy--;
 	fetch->busy--;
 	return fetch->take(fetch->context, &result);
+}
+
+static int group_advance(struct fetch *fetch, struct group *group)
+{
+	int count, status = curl.multi_perform(group->multi, &count) ? -ENOMEM : 0;
+	const CURLMsg *message;
+
+	while (!status && (message = curl.multi_info_read(group->multi, &count)))
+		if (message->msg == CURLMSG_DONE)
+			status = fetch_finish(fetch, group, message->easy_handle,
+					      message->data.result);
+	return status;
 }
 
 int fetch_wait(struct fetch *fetch, uint64_t deadline_ns)
 {
 	for (;;) {
-		const CURLMsg *message;
-		int count, status = curl.multi_perform(fetch->multi, &count) ? -ENOMEM : 0;
-		uint64_t now_ns, gather_ns;
+		uint64_t now_ns;
+		int status = 0;
 
-		while (!status && (message = curl.multi_info_read(fetch->multi, &count)))
-			if (message->msg == CURLMSG_DONE)
-				status = fetch_finish(fetch, message->easy_handle,
-						      message->data.result);
+		for (size_t i = 0; i <= fetch->count / GROUP_SIZE && !status; i++)
+			if (fetch->groups[i].busy)
+				status = group_advance(fetch, &fetch->groups[i]);
 		now_ns = clock_ns(CLOCK_MONOTONIC);
 		if (status || !fetch->busy || now_ns >= deadline_ns)
 			return status;
-		gather_ns = min_u64(fetch->busy * GATHER_NS_PER_TRANSFER, deadline_ns - now_ns);
-		nanosleep(&(struct timespec){ 0, (long)gather_ns }, NULL);
-		curl.multi_wait(fetch->multi, NULL, 0,
-				(int)((deadline_ns - now_ns - gather_ns) / NS_PER_MS) + 1, NULL);
+		nanosleep(&(struct timespec){ 0, (long)min_u64(SWEEP_NS, deadline_ns - now_ns) },
+			  NULL);
 	}
 }
 
