@@ -25,7 +25,8 @@ static void diagnose(const struct evidence *evidence)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct fabric fabric;
-	struct lines lines = { .file = fmemopen((void *)data, size, "r"), .name = "input" };
+	FILE *file = fmemopen((void *)data, size, "r");
+	struct lines lines = { .file = file, .name = "input" };
 	struct evidence evidence;
 	struct error error;
 
@@ -35,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 	}
 	fabric.routing = size % 2 ? ROUTING_ADAPTIVE : ROUTING_TABLES;
-	if (!lines.file || evidence_init(&evidence, &fabric))
+	if (!file || evidence_init(&evidence, &fabric))
 		abort();
 	if (!evidence_read(&evidence, &lines, &error))
 		diagnose(&evidence);
@@ -43,6 +44,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	evidence_free(&evidence);
 	lines_close(&lines);
-	fclose(lines.file);
+	fclose(file);
 	return 0;
 }
