@@ -25,6 +25,7 @@ BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude \
 PROTO := build/generated/core/vernier.pb-c
 FABRIC_PROTO := build/generated/fabric/snapshot.pb-c
 EVIDENCE_PROTO := build/generated/core/evidence.pb-c
+PROTO_HEADERS := $(PROTO).h $(FABRIC_PROTO).h $(EVIDENCE_PROTO).h
 SKELETONS := $(patsubst bpf/%.bpf.c,build/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 PROGRAMS := build/bin/vernierd build/bin/vernierctl build/bin/vernier-discover
 PARTS := ctl daemon analysis fabric segment identity core
@@ -37,7 +38,7 @@ archives = $(foreach part,$(2),build/$(1)/lib$(part).a)
 
 # $(call flavour,NAME,COMPILER,FLAGS): rules to build every part under build/NAME.
 define flavour
-build/$(1)/%.o: %.c | $(PROTO).h
+build/$(1)/%.o: %.c | $(PROTO_HEADERS)
 	$$(say) CC $$@
 	$$(Q)mkdir -p $$(@D)
 	$$(Q)$(2) $$(ALL_CPPFLAGS) $$(ALL_CFLAGS) $(3) $$(EXTRA_CFLAGS) -MD -MP -c -o $$@ $$<
@@ -71,9 +72,6 @@ build/bin/vernierctl: build/obj/userspace/ctl/main.o $(call archives,obj,ctl ana
 build/bin/vernier-discover: build/obj/userspace/discover/main.o $(call objects,obj,discover) \
 		$(call archives,obj,fabric core)
 	$(call link,$(CC),$(shell $(PKG_CONFIG) --libs libibnetdisc libibmad libibumad) -ldl)
-
-# Whatever waits for the one header waits for all.
-$(PROTO).h: | $(FABRIC_PROTO).h $(EVIDENCE_PROTO).h
 
 build/generated/%.pb-c.c build/generated/%.pb-c.h: userspace/%.proto
 	$(say) PROTO $<
