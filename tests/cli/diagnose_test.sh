@@ -110,7 +110,7 @@ check_json "a port that went down" '[["dead-link","host9",true]]' \
 host 7 77 "$(failed 0)" | make_dump stranger.vernier
 check_exit "a fault outside the fabric is not passed over in silence" 0 "lacks .* host77.*faults left out" \
 	vernierctl "${diagnose[@]}" stranger.vernier
-host 7 9 "counters { port 1 name packet_seq_err increase 5000 }" | make_dump resends.vernier
+host 7 9 "counters { port 1 name packet_seq_err increase 19 }" | make_dump resends.vernier
 check_json "counters alone name no link" '[0,["resends"]]' "$kinds" "${diagnose[@]}" resends.vernier
 
 for n in "${hosts[@]}"; do

@@ -7,7 +7,7 @@
 #include "ctl/view_suspects.h"
 
 /* Soft-RoCE, and real adapters under load, send a few packets again with no loss. */
-#define NOTABLE_RESENDS 100
+#define NOTABLE_RESENDS 10
 
 static const struct {
 	const char *kind;
