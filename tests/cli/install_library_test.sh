@@ -10,7 +10,7 @@ mkdir -p "$tree/build" "$work"/{home,tools,packages}
 cp -a Makefile Documentation bpf include kmod packaging scripts tests userspace "$tree"
 # To save time the parts' objects are reused, but for a few. Each has a list of the headers it read.
 cp -a --parents build/generated/core build/{obj,pic}/{build,userspace} "$tree"
-rm -r "$tree"/build/obj/userspace/{daemon,ctl/main.o} "$tree/build/pic/userspace/files/files.o"
+rm -r "$tree"/build/obj/userspace/{daemon,discover,ctl/main.o} "$tree/build/pic/userspace/files/files.o"
 cp "$(mpi_program mpich ring)" "$work"
 
 for tool in sh cc as ld ar make pkg-config protoc-c protoc-gen-c install sed find mkdir rm printf uname cut; do
