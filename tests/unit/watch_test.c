@@ -371,4 +371,24 @@ TEST(a_failed_queue_pair_blames_its_path_only_if_the_far_end_lived)
 	EXPECT_EQ(-1, failure_kind());
 }
 
+TEST(another_queue_pair_that_closed_earlier_is_not_taken_for_the_peer)
+{
+	for (uint32_t port = 0; port <= 50000; port += 50000) {
+		Vernier__Snapshot *snapshot;
+
+		if (!port)
+			begin(2);
+		job_give(0, RETRY_EXCEEDED, VERNIER__DELIVERY__DELIVERY_SOME, 0);
+		hosts[0].jobs.paths.items[0].row.udp_source_port = port;
+		snapshot = job_begin(1);
+		LIST(queue_pairs, queue_pair, 2);
+		for (size_t i = 0; i < 2; i++)
+			snapshot->queue_pairs[i]->port = snapshot->queue_pairs[i]->peer = 1;
+		snapshot->queue_pairs[0]->destroyed_ns = UTC_NS - 10 * NS_PER_SECOND;
+		snapshot->queue_pairs[1]->udp_source_port = port;
+		job_finish(1, snapshot);
+		EXPECT_EQ(port ? OBSERVED_QUEUE_PAIRS : OBSERVED_PEER_UNKNOWN, failure_kind());
+	}
+}
+
 TEST_HARNESS_MAIN

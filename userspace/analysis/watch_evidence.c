@@ -216,6 +216,7 @@ struct far_end {
 	ProtobufCBinaryData hops;
 	uint64_t closed_ns;
 	uint64_t known_ns; /* when it was read; 0 where it has none */
+	bool some_live;
 };
 
 static struct far_end far_end_find(const struct joining *joining,
@@ -234,7 +235,12 @@ static struct far_end far_end_find(const struct joining *joining,
 		    strcmp(back->job, path->job) != 0 ||
 		    job_path_destination(joining->watch, far, back) != observation->source)
 			continue;
+		/* A UDP source port tells the very peer from the job's other queue pairs. */
+		if (same_flow && path->udp_source_port && (back->live || back->closed_ns))
+			return (struct far_end){ back->hops, back->closed_ns,
+						 far->report->jobs_time_ns, back->live };
 		end.known_ns = far->report->jobs_time_ns;
+		end.some_live |= back->live != 0;
 		if (back->closed_ns && (!end.closed_ns || back->closed_ns < end.closed_ns))
 			end.closed_ns = back->closed_ns;
 		if (same_flow && back->hops.len)
@@ -246,7 +252,7 @@ static struct far_end far_end_find(const struct joining *joining,
 static enum observation_kind failure_kind(const Vernier__JobPath *path, const struct far_end *far)
 {
 	if (far->closed_ns && far->closed_ns <= path->failed_ns)
-		return OBSERVED_PEER_GONE;
+		return far->some_live ? OBSERVED_PEER_UNKNOWN : OBSERVED_PEER_GONE;
 	if (!far->known_ns || (far->closed_ns ?: far->known_ns) < path->failed_ns + PEER_MARGIN_NS)
 		return OBSERVED_PEER_UNKNOWN;
 	return OBSERVED_QUEUE_PAIRS;
