@@ -17,8 +17,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct watch watch;
 	struct wire plan;
 
-	if (!fabric.nodes.count && shape_build("ring:4", &fabric, NULL))
-		abort();
+	if (!fabric.nodes.count) {
+		fabric_init(&fabric);
+		if (shape_build("ring:4", &fabric, NULL))
+			abort();
+	}
 	if (watch_init(&watch, &fabric, 0) || watch_add_node(&watch, "host0") ||
 	    watch_add_node(&watch, "host1") || evidence_init(&evidence, &fabric))
 		abort();
