@@ -57,6 +57,8 @@ TEST_F(node, what_a_launch_spawns_is_another_world_of_its_job)
 	const struct identity pairs[][2] = {
 		{ rank_identify("proxy|--control-port|n1:9|--pgid|0", HYDRA),
 		  rank_identify("proxy|--control-port|n1:9|--pgid|1", HYDRA) },
+		{ rank_identify("proxy|--control-port|n1:9|--pgid|0", HYDRA),
+		  rank_identify("proxy|--control-port|n1:9|--pgid|0", HYDRA "|PMI_SPAWNED=1") },
 		{ rank_identify(NULL, WIDE "PMIX_NAMESPACE=prterun-n1-77@1"),
 		  rank_identify(NULL, WIDE "PMIX_NAMESPACE=prterun-n1-77@2") },
 	};

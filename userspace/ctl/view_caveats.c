@@ -237,8 +237,8 @@ static void reasons_add_losses(struct reasons *reasons, const struct quality *qu
 			    count_string(quality->dropped - by_library));
 	if (quality->overflow_messages)
 		reasons_add(reasons, "overflow",
-			    "Messages counted under \"other\", past the recorder's bound "
-			    "(max_series or max_segment): %s. Totals are exact.",
+			    "Messages counted under \"other\", with another MPI world or past the "
+			    "recorder's bound (max_series or max_segment): %s. Totals are exact.",
 			    count_string(quality->overflow_messages));
 	if (quality->overflow_queue_pairs)
 		reasons_add(reasons, "overflow",

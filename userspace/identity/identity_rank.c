@@ -78,7 +78,8 @@ static const char *option_value(const struct task_strings *arguments, const char
 
 /*
  * Hydra names no launch in the environment, but all its proxies report to one address.
- * What MPI_Comm_spawn() starts is a further group there.
+ * What MPI_Comm_spawn() starts is a further group there. MPICH 5 starts it from the proxy that
+ * it has, and then only a variable tells.
  */
 static bool hydra_world(const struct subject *subject, char *world)
 {
@@ -93,7 +94,9 @@ static bool hydra_world(const struct subject *subject, char *world)
 	arguments = subject->read_strings(subject->root, task, "cmdline");
 	address = option_value(&arguments, "--control-port");
 	group = option_value(&arguments, "--pgid");
-	if (address && group && strcmp(group, "0") != 0)
+	if (group && !strcmp(group, "0"))
+		group = task_variable(&subject->environment, "PMI_SPAWNED") ? "spawned" : NULL;
+	if (address && group)
 		snprintf(world, WORLD_DRAFT_SIZE, "hydra:%s@%s", address, group);
 	else if (address)
 		snprintf(world, WORLD_DRAFT_SIZE, "hydra:%s", address);
