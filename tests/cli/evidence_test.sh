@@ -42,6 +42,9 @@ refused "a token that is missing" "absent: there is no token; make one" "${http[
 install -m 644 "$work/token" "$work/open"
 refused "a token that every user can read" "open: the token is open to every user" "${http[@]}" \
 	"token_file = $work/open"
+install -m 660 "$work/token" "$work/open"
+refused "a token that a group can change" "open: its group can change the token" "${http[@]}" \
+	"token_file = $work/open"
 install -m 600 <(echo short) "$work/short"
 refused "a short key" "short: a key is one word of 16 to 256" "${http[@]}" "token_file = $work/token" \
 	"[probes]" "enabled = on" "key_file = $work/short"
@@ -76,6 +79,8 @@ check_equal "a body that is no plan" "400 a ProbePlan is malformed" \
 check_equal "a plan" 200 "$(post_plan 'targets { gid: "0123456789abcdef" qp_numbers: 17 }')"
 check_equal "a plan for a management queue pair" "400 target 1 is no unicast address" \
 	"$(post_plan 'targets { gid: "0123456789abcdef" qp_numbers: 1 }') $(<"$work/body")"
+check_equal "a plan for an IPv4 multicast group" 400 \
+	"$(post_plan 'targets { gid: "\0\0\0\0\0\0\0\0\0\0\377\377\340\0\0\1" qp_numbers: 17 }')"
 exec {silent}<>"/dev/tcp/127.0.0.1/$port"
 printf 'GET /evid' >&$silent
 check_equal "a client that falls silent holds up no other" 200 "$(authorized /evidence)"
@@ -92,7 +97,7 @@ check_exit "a reload does not move it" 2 '\[http\] changes only with a restart' 
 real=(vernierctl diagnose --shape ring:4 --watch --nodes "127.0.0.1:$port" --rounds 1)
 check_exit "--watch with another token" 2 "it refuses the token.*no daemon answers" \
 	"${real[@]}" --token-file "$work/fabric/token"
-check_exit "--watch says that a daemon has nothing to tell" 0 "1 of 1 daemons answer.*node1 +it has no RDMA port" \
+check_exit "--watch says that a daemon has nothing to tell" 1 "1 of 1 daemons answer.*node1 +it has no RDMA port" \
 	"${real[@]}" --token-file "$work/token"
 check_exit "--nodes without --watch" 2 "--nodes needs --watch" vernierctl diagnose --shape ring:4 --nodes a
 check_exit "a URL for a node" 2 '"a/b" is not HOST or HOST:PORT' \

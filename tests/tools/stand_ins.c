@@ -149,7 +149,7 @@ static int host_answer(void *context, struct wire body, struct http_answer *answ
 			usleep(host->delay_ms * 1000);
 		snprintf(name, sizeof(name), "host%u", host->number);
 		evidence.host = name;
-		evidence.time_ns = clock_ns(CLOCK_REALTIME);
+		evidence.time_ns = evidence.jobs_time_ns = clock_ns(CLOCK_REALTIME);
 		host_report(host, plan, &evidence, &arena);
 		answer->body = malloc(vernier__evidence__get_packed_size(&evidence));
 		answer->size = vernier__evidence__pack(&evidence, answer->body);

@@ -244,6 +244,31 @@ TEST(a_repeated_reply_counts_once_and_an_earlier_daemons_probe_not_at_all)
 	EXPECT_EQ(answers, ends[1].sent);
 }
 
+static void probe_arrives(uint64_t sequence)
+{
+	const struct probe probe = { false, ends[0].lanes[0].address, 101, sequence };
+	uint8_t packet[PROBE_PACKET_SIZE];
+
+	now_ns += NS_PER_MS;
+	probe_seal(&probe, &key, packet);
+	prober_receive(&ends[1].prober, 0, packet, sizeof(packet), now_ns);
+}
+
+TEST(a_repeated_probe_is_not_answered_and_is_no_lapse_but_a_late_one_is_answered)
+{
+	static const uint64_t sequences[] = { 0, 2, 1, 1024, 1026, 1025, 3, 5000, 4098, 3977 };
+
+	begin(1000, 1000, &key);
+	for (size_t i = 0; i < ARRAY_SIZE(sequences); i++) {
+		probe_arrives(sequences[i]);
+		for (size_t old = 0; old <= i; old++)
+			probe_arrives(sequences[old]);
+		EXPECT_EQ(i + 1, ends[1].sent);
+	}
+	EXPECT_EQ(55, ends[1].prober.counts.repeated);
+	EXPECT_EQ(0, ends[1].prober.counts.lapses);
+}
+
 TEST(what_the_device_refuses_is_not_lost)
 {
 	begin(100, 100, &key);

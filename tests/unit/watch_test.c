@@ -391,4 +391,27 @@ TEST(another_queue_pair_that_closed_earlier_is_not_taken_for_the_peer)
 	}
 }
 
+TEST(an_earlier_queue_pair_neither_excuses_nor_hides_a_failure)
+{
+	begin(2);
+	for (size_t host = 0; host < 2; host++) {
+		Vernier__Snapshot *snapshot = job_begin(host);
+
+		LIST(queue_pairs, queue_pair, 2);
+		LIST(faults, fault, 2);
+		for (size_t i = 0; i < 2; i++) {
+			snapshot->queue_pairs[i]->port = snapshot->queue_pairs[i]->peer = 1;
+			snapshot->faults[i]->kind = VERNIER__FAULT_KIND__FAULT_KIND_QUEUE_PAIR;
+			snapshot->faults[i]->port = snapshot->faults[i]->peer = 1;
+			snapshot->faults[i]->time_ns = UTC_NS - i * 40 * NS_PER_SECOND;
+			snapshot->faults[i]->status = RETRY_EXCEEDED;
+		}
+		snapshot->queue_pairs[0]->destroyed_ns = UTC_NS - 45 * NS_PER_SECOND;
+		snapshot->n_faults = host ? 0 : 2;
+		job_finish(host, snapshot);
+	}
+	EXPECT_EQ(OBSERVED_PEER_UNKNOWN, failure_kind());
+	EXPECT_EQ(1, hosts[0].jobs.paths.items[0].row.failed);
+}
+
 TEST_HARNESS_MAIN

@@ -190,6 +190,7 @@ static port_id port_locate(const struct watch *watch, const char *host,
 			   const Vernier__EvidencePort *reported)
 {
 	Vernier__Port port = VERNIER__PORT__INIT;
+	port_id found;
 
 	port.device = reported->device;
 	port.number = reported->number;
@@ -197,10 +198,14 @@ static port_id port_locate(const struct watch *watch, const char *host,
 	port.n_gids = reported->n_gids;
 	port.gids = reported->gids;
 	port.lid = reported->lid;
-	return locate_port(&watch->locator, host, &port);
+	found = locate_port(&watch->locator, host, &port);
+	/* A GUID or an address can also lead to a port that has no cable. */
+	if (found == FABRIC_NONE || fabric_port(watch->fabric, found)->peer == FABRIC_NONE)
+		return FABRIC_NONE;
+	return found;
 }
 
-/* Follow the node's probes from its last report to @report. */
+/* Follow the node's probes and readings from its last report to @report. */
 static int node_follow_instance(struct watch *watch, size_t index, const Vernier__Evidence *report,
 				uint64_t heard_ns)
 {
@@ -208,8 +213,15 @@ static int node_follow_instance(struct watch *watch, size_t index, const Vernier
 	const Vernier__Evidence *old = node->report;
 	struct instance_entry *entry = old ? map_find(&watch->by_instance, &old->instance) : NULL;
 
-	if (!old || old->instance != report->instance || old->lapses != report->lapses)
+	if (!old || old->instance != report->instance || old->lapses != report->lapses) {
+		if (!old || heard_ns > node->steady_from_ns + WATCH_LAPSE_GAP_NS)
+			node->lapsing_from_ns = heard_ns;
 		node->steady_from_ns = heard_ns + SETTLE_NS;
+	}
+	if (old && report->unsent > old->unsent)
+		node->unsent_ns = heard_ns;
+	if (!old || old->jobs_time_ns != report->jobs_time_ns)
+		node->jobs_read_ns = heard_ns;
 	if (entry)
 		map_remove(&watch->by_instance, entry);
 	if (!report->instance)
@@ -231,8 +243,12 @@ static int node_take_report(struct watch *watch, struct watch_node *node, struct
 	node->job_histories = arena_array(arena, report->n_job_paths, sizeof(void *));
 	if (arena->failed)
 		return -ENOMEM;
-	for (size_t i = 0; i < report->n_ports; i++)
+	node->known_ports = 0;
+	for (size_t i = 0; i < report->n_ports; i++) {
 		node->ports[i] = port_locate(watch, report->host, report->ports[i]);
+		node->known_ports += node->ports[i] != FABRIC_NONE;
+	}
+	node->most_known_ports = max_u64(node->most_known_ports, node->known_ports);
 	node_take_totals(taking);
 	return taking->failed ? -ENOMEM : 0;
 }

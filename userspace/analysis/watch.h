@@ -14,9 +14,11 @@
 #include "fabric/route.h"
 
 #define WATCH_ROUND_NS NS_PER_SECOND
-#define WATCH_WINDOW_NS (30 * NS_PER_SECOND)
+#define WATCH_WINDOW_NS EVIDENCE_WINDOW_NS
 #define WATCH_SAMPLES 32
 #define WATCH_MAX_PEERS 64
+/* Lapses that are closer leave no sample between them, and are one run. */
+#define WATCH_LAPSE_GAP_NS (2 * WATCH_ROUND_NS)
 
 /* How far two totals rose between two reports. */
 struct watch_sample {
@@ -49,8 +51,13 @@ struct watch_node {
 
 	struct map histories;
 	uint64_t asked_ns; /* for that report */
-	uint64_t
-		steady_from_ns; /* probes to it that were lost after this were not its daemon's doing */
+	/* Probes to it that were lost after this were not its daemon's doing. */
+	uint64_t steady_from_ns;
+	uint64_t lapsing_from_ns; /* when its latest run of lapses began */
+	uint64_t unsent_ns; /* when it last told of probes that it could not send */
+	uint64_t jobs_read_ns; /* when it last told of a new reading of its jobs */
+	size_t known_ports; /* of its report, those that the fabric has */
+	size_t most_known_ports;
 };
 
 struct watch {
@@ -95,6 +102,19 @@ static inline uint32_t watch_ms(const struct watch *watch, uint64_t time_ns)
  */
 int watch_plan(struct watch *watch, size_t index, unsigned int wanted, struct arena *arena,
 	       struct wire *encoded);
+
+/* watch_trouble.c: the probes' key that most daemons have, or 0. */
+uint64_t watch_common_key(const struct watch *watch);
+
+enum watch_trouble {
+	TROUBLE_NONE,
+	TROUBLE_NOTE, /* it may be as intended */
+	TROUBLE_GAP, /* evidence that it should give is missing */
+};
+
+/* What keeps @node from giving evidence, and unless nothing does, a sentence in @reason. */
+enum watch_trouble watch_trouble(const struct watch_node *node, uint64_t common_key,
+				 struct error *reason);
 
 /* watch_evidence.c: add the last WATCH_WINDOW_NS to @evidence. */
 int watch_evidence(struct watch *watch, uint64_t now_ns, struct evidence *evidence,

@@ -121,8 +121,14 @@ static int path_keep(const struct joining *joining, port_id source, port_id dest
 	const struct fabric *fabric = joining->watch->fabric;
 	port_id channels[TRACE_MAX_HOPS + 1] = { source };
 	size_t count = 1;
+	port_id first;
 
-	if (!hops.len)
+	if (!hops.len || fabric_port(fabric, source)->peer == FABRIC_NONE)
+		return 0;
+	/* The kernel routes a trace, and on a host with many ports may choose another. */
+	first = fabric_port_by_gid(fabric, hops.data);
+	if (first != FABRIC_NONE &&
+	    fabric_owner(fabric, first) != fabric_owner(fabric, fabric_port(fabric, source)->peer))
 		return 0;
 	for (; count < hops.len / GID_SIZE; count++) {
 		port_id reached = fabric_port(fabric, channels[count - 1])->peer;
@@ -240,7 +246,7 @@ static struct far_end far_end_find(const struct joining *joining,
 			return (struct far_end){ back->hops, back->closed_ns,
 						 far->report->jobs_time_ns, back->live };
 		end.known_ns = far->report->jobs_time_ns;
-		end.some_live |= back->live != 0;
+		end.some_live |= back->live || back->failed;
 		if (back->closed_ns && (!end.closed_ns || back->closed_ns < end.closed_ns))
 			end.closed_ns = back->closed_ns;
 		if (same_flow && back->hops.len)

@@ -68,7 +68,8 @@ static int plan_add_pair(struct watch *watch, const struct watch_node *node, siz
 	while (to < peer->report->n_ports &&
 	       (!port_probes(peer, to) || port_rail(peer, to) != rail))
 		to++;
-	if (to == peer->report->n_ports)
+	/* With two keys every probe would be lost, as on a dead link. */
+	if (to == peer->report->n_ports || peer->report->probe_key != node->report->probe_key)
 		return 0;
 	if (watch_distance(watch, node->ports[from], peer->ports[to], &cables))
 		return -ENOMEM;

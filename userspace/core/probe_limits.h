@@ -11,6 +11,8 @@
 #define PROBE_MAX_PATHS 1024 /* of a daemon */
 #define TRACE_MAX_HOPS 8
 
+/* What is older is no evidence. */
+#define EVIDENCE_WINDOW_NS (30 * NS_PER_SECOND)
 /* A probe that is not answered by then is lost. */
 #define PROBE_TIMEOUT_NS (500 * NS_PER_MS)
 /* A daemon that could not look at its probes for this long reports a lapse. */

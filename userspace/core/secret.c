@@ -46,6 +46,9 @@ int secret_read(struct secret *secret, const char *path, const char *what, struc
 	else if (file.st_mode & (S_IROTH | S_IWOTH))
 		status = error_set(error, -EPERM, "the %s is open to every user; use \"chmod o=\"",
 				   what);
+	else if (file.st_mode & S_IWGRP)
+		status = error_set(error, -EPERM, "its group can change the %s; use \"chmod g-w\"",
+				   what);
 	else if ((size = read(fd, text, sizeof(text) - 1)) < 0)
 		status = error_system(error, -errno, "cannot read the %s", what);
 	else

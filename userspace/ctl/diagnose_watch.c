@@ -50,7 +50,8 @@ struct verdict {
 	struct diagnosis diagnosis;
 	struct watch_totals totals;
 	size_t answering;
-	size_t silent;
+	uint64_t common_key;
+	size_t gaps; /* daemons whose evidence is missing, or some of it */
 	size_t probing;
 };
 
@@ -157,12 +158,14 @@ static int watcher_ask(struct watcher *watcher)
 static int verdict_build(struct verdict *verdict, struct watcher *watcher)
 {
 	int status = evidence_init(&verdict->evidence, watcher->watch.fabric);
+	struct error reason;
 
+	verdict->common_key = watch_common_key(&watcher->watch);
 	vector_for_each(node, &watcher->watch.nodes) {
 		bool answering = node->report && !node->problem;
 
 		verdict->answering += answering;
-		verdict->silent += node->problem != NULL;
+		verdict->gaps += watch_trouble(node, verdict->common_key, &reason) == TROUBLE_GAP;
 		verdict->probing += answering && node->report->instance;
 	}
 	if (!status)
@@ -171,10 +174,11 @@ static int verdict_build(struct verdict *verdict, struct watcher *watcher)
 	return status ?: diagnosis_build(&verdict->diagnosis, &verdict->evidence, watcher->options);
 }
 
-/* Of what is suspected and who is silent, in any order, and not of figures that drift. */
+/* Of what is suspected and who has trouble, in any order, and not of figures that drift. */
 static uint64_t verdict_hash(const struct verdict *verdict, const struct watcher *watcher)
 {
 	uint64_t hash = map_mix(verdict->probing, !verdict->evidence.observations.count + 1);
+	struct error reason;
 
 	vector_for_each(suspect, &verdict->diagnosis.suspects) {
 		uint64_t part = map_mix(map_mix(suspect->kind, suspect->node), suspect->jobs.count);
@@ -184,23 +188,14 @@ static uint64_t verdict_hash(const struct verdict *verdict, const struct watcher
 	}
 	for (size_t i = 0; i < REMARK_KINDS; i++)
 		hash = map_mix(hash, verdict->diagnosis.remarks[i].paths > 0);
-	for (size_t i = 0; i < watcher->watch.nodes.count; i++)
-		hash = map_mix(hash, watcher->watch.nodes.items[i].problem != NULL);
+	vector_for_each(node, &watcher->watch.nodes)
+		hash = map_mix(hash, 2 * watch_trouble(node, verdict->common_key, &reason) +
+					     (node->problem != NULL));
 	return hash;
 }
 
-/* What keeps @node from giving evidence, or NULL. */
-static const char *node_trouble(const struct watch_node *node)
-{
-	if (node->problem || !node->report)
-		return node->problem ? node->problem->text : "no answer yet";
-	for (size_t i = 0; i < node->report->n_ports; i++)
-		if (node->report->ports[i]->active && node->ports[i] == FABRIC_NONE)
-			return "it has an active port that the fabric lacks";
-	return node->report->n_ports ? NULL : "it has no RDMA port";
-}
-
-static void print_troubles(struct printer *printer, const struct watcher *watcher)
+static void print_troubles(struct printer *printer, const struct watcher *watcher,
+			   uint64_t common_key)
 {
 	static const struct column columns[] = {
 		{ "node", "NODE", 0 },
@@ -213,14 +208,15 @@ static void print_troubles(struct printer *printer, const struct watcher *watche
 		    &(struct table){ .key = "troubles", .title = "", TABLE_COLUMNS(columns) });
 	for (size_t i = 0; i < watcher->watch.nodes.count; i++) {
 		const struct watch_node *node = &watcher->watch.nodes.items[i];
+		struct error reason;
 
-		if (node_trouble(node))
+		if (watch_trouble(node, common_key, &reason) != TROUBLE_NONE)
 			print_row(printer,
 				  (struct value[]){
 					  value_text(watcher->addresses.items[i]),
 					  value_text(node->report ? node->report->host : NULL),
 					  value_count(node->answers),
-					  value_text(node_trouble(node)),
+					  value_text(reason.text),
 				  });
 	}
 	print_table_end(printer);
@@ -257,7 +253,7 @@ static int verdict_print(const struct verdict *verdict, const struct watcher *wa
 	print_field(printer, "traced_paths", NULL, value_count(totals->traced_paths));
 	print_field(printer, "job_paths", NULL, value_count(totals->job_paths));
 	print_field(printer, "omitted_job_paths", NULL, value_count(totals->omitted_job_paths));
-	print_troubles(printer, watcher);
+	print_troubles(printer, watcher, verdict->common_key);
 	print_end(printer);
 	print_space(printer);
 	if (view_diagnosis(printer, &verdict->evidence, &verdict->diagnosis))
@@ -287,8 +283,8 @@ static int verdict_status(const struct verdict *verdict, struct error *error)
 {
 	if (!verdict->answering)
 		return error_set(error, -EHOSTUNREACH, "no daemon answers");
-	return diagnosis_found_something(&verdict->diagnosis) || verdict->silent ? COMMAND_FOUND :
-										   COMMAND_FINE;
+	return diagnosis_found_something(&verdict->diagnosis) || verdict->gaps ? COMMAND_FOUND :
+										 COMMAND_FINE;
 }
 
 static int watcher_round(struct watcher *watcher, uint64_t begun_ns, bool last,

@@ -59,6 +59,10 @@ void check_probes(struct doctor *doctor)
 		doctor_problem(doctor, 0, "give every node the same \"key_file\"",
 			       "probes that were not signed with this node's key: %s",
 			       status_text(probes, "rejected"));
+	else if (status_number(probes, "unsent") > status_number(probes, "sent"))
+		doctor_problem(doctor, 0, "check the routes from this node to the others",
+			       "probes that the adapter would not send: %s",
+			       status_text(probes, "unsent"));
 	else if (!status_number(probes, "paths"))
 		doctor_note(doctor, "run \"vernierctl diagnose --watch\" on one node",
 			    "probes are ready, and nobody has said whom to probe");

@@ -378,12 +378,12 @@ int daemon_close(struct daemon *daemon, struct error *error)
 		error_set(error, -EIO, "%zu dump(s) could not be stored", lost);
 		control_fail_stop(daemon->control, error);
 	}
+	if (service)
+		service_close(service);
 	if (daemon->control)
 		control_close(daemon->control);
 	if (daemon->library)
 		library_close(daemon->library);
-	if (service)
-		service_close(service);
 	if (daemon->sources_config != daemon->config)
 		config_unload(daemon->sources_config);
 	config_unload(daemon->config);

@@ -172,6 +172,9 @@ static int socket_listen(const struct http_settings *settings, struct error *err
 	if (getaddrinfo(settings->address, port, &hints, &found))
 		return error_set(error, -EINVAL, "\"%s\" is not an IP address", settings->address);
 	fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	/* "::" takes in IPv4, whatever net.ipv6.bindv6only says. */
+	if (fd >= 0 && found->ai_family == AF_INET6)
+		setsockopt(fd, SOL_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
 	    bind(fd, found->ai_addr, found->ai_addrlen) || listen(fd, MAX_CONNECTIONS))
 		status = error_system(error, -errno, "cannot listen on %s port %s",
@@ -203,8 +206,9 @@ int http_open(const struct http_settings *settings, struct http **opened, struct
 	}
 	http->settings = *settings;
 	http->settings.port = socket_port(fd);
+	/* Without ITC it is stopped through its socket, which a full server does not watch. */
 	http->server = MHD_start_daemon(
-		MHD_USE_EPOLL_INTERNAL_THREAD, 0, NULL, NULL, request_advance, http,
+		MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, request_advance, http,
 		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
 		MHD_OPTION_PER_IP_CONNECTION_LIMIT, MAX_CONNECTIONS_OF_ONE_CLIENT,
 		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_NOTIFY_COMPLETED,

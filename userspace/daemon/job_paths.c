@@ -27,6 +27,7 @@ struct gathering {
 	struct job_paths *paths;
 	struct map positions;
 	const Vernier__Snapshot *snapshot;
+	size_t most; /* rows */
 	bool by_user;
 	bool failed;
 };
@@ -54,7 +55,7 @@ static struct job_path *path_get(struct gathering *gathering, uint32_t port_refe
 	entry = map_find(&gathering->positions, &key);
 	if (entry)
 		return &paths->paths.items[entry->position];
-	if (paths->paths.count == MAX_GATHERED) {
+	if (paths->paths.count >= gathering->most) {
 		paths->omitted++;
 		return NULL;
 	}
@@ -87,9 +88,9 @@ static struct job_path *flow_get(struct gathering *gathering, uint32_t port, uin
 	return path;
 }
 
-static bool is_recent(const struct gathering *gathering, uint64_t time_ns)
+static bool is_recent(const struct gathering *gathering, uint64_t time_ns, uint64_t window_ns)
 {
-	return time_ns + JOB_PATHS_LATELY_NS > gathering->paths->time_ns;
+	return time_ns + window_ns > gathering->paths->time_ns;
 }
 
 /* Of two times, where 0 is none. */
@@ -109,7 +110,7 @@ static void gather_queue_pair(struct gathering *gathering, const Vernier__QueueP
 			earlier(closed_ns, snapshot->processes[queue_pair->process - 1]->end_ns);
 	if (snapshot->header->state != VERNIER__STREAM_STATE__STREAM_STATE_RUNNING)
 		closed_ns = earlier(closed_ns, snapshot->header->end_ns);
-	if (closed_ns && !is_recent(gathering, closed_ns))
+	if (closed_ns && !is_recent(gathering, closed_ns, JOB_PATHS_LATELY_NS))
 		return;
 	path = flow_get(gathering, queue_pair->port, queue_pair->peer, queue_pair->udp_source_port,
 			queue_pair->gid);
@@ -126,7 +127,7 @@ static void gather_fault(struct gathering *gathering, const Vernier__Fault *faul
 	struct job_path *path;
 
 	if (fault->kind != VERNIER__FAULT_KIND__FAULT_KIND_QUEUE_PAIR ||
-	    !is_recent(gathering, fault->time_ns) ||
+	    !is_recent(gathering, fault->time_ns, EVIDENCE_WINDOW_NS) ||
 	    (fault->status != STATUS_RETRY_EXCEEDED && !causeless))
 		return;
 	path = flow_get(gathering, fault->port, fault->peer, fault->udp_source_port, fault->gid);
@@ -169,8 +170,11 @@ static void gather_stream(struct gathering *gathering, const Vernier__Snapshot *
 	for (size_t i = 0; i < snapshot->header->n_sources; i++)
 		gathering->by_user |= snapshot->header->sources[i]->source ==
 				      VERNIER__SOURCE__SOURCE_LIBRARY;
+	/* Room is kept for the kernel's failures, whatever was gathered before them. */
+	gathering->most = MAX_GATHERED + (gathering->by_user ? 0 : JOB_PATHS_MAX);
 	for (size_t i = 0; i < snapshot->n_faults; i++)
 		gather_fault(gathering, snapshot->faults[i]);
+	gathering->most = MAX_GATHERED;
 	for (size_t i = 0; i < snapshot->n_queue_pairs; i++)
 		gather_queue_pair(gathering, snapshot->queue_pairs[i]);
 	for (size_t i = 0; i < snapshot->n_series; i++)

@@ -9,8 +9,8 @@
 #include "core/vector.h"
 
 #define JOB_PATHS_MAX 256
-/* Queue pairs that failed or were closed count for this long. */
-#define JOB_PATHS_LATELY_NS (60 * NS_PER_SECOND)
+/* A queue pair that was closed counts for this long: twice as long as a failure that it explains. */
+#define JOB_PATHS_LATELY_NS (2 * EVIDENCE_WINDOW_NS)
 
 struct job_path {
 	const char *device;

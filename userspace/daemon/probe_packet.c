@@ -72,3 +72,12 @@ bool probe_unseal(struct probe *probe, const struct secret *key, const uint8_t *
 	memcpy(probe->sender.gid, layout.gid, GID_SIZE);
 	return true;
 }
+
+/* From the signature of a packet that has no magic, and so is none. */
+uint64_t probe_key_fingerprint(const struct secret *key)
+{
+	uint64_t signature[SIGNATURE_SIZE / sizeof(uint64_t)] = { 0 };
+
+	layout_sign(&(struct layout){ 0 }, key, (uint8_t *)signature);
+	return be64toh(signature[0]) | 1;
+}

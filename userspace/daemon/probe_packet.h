@@ -34,4 +34,7 @@ bool probe_seal(const struct probe *probe, const struct secret *key,
 bool probe_unseal(struct probe *probe, const struct secret *key, const uint8_t *packet,
 		  size_t size);
 
+/* Never 0. It gives away no more of the key than a probe does. */
+uint64_t probe_key_fingerprint(const struct secret *key);
+
 #endif

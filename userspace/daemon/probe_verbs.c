@@ -16,6 +16,7 @@
 #define SLOT_SIZE (ROUTING_HEADER_SIZE + PROBE_PACKET_SIZE)
 #define SEND_ID UINT64_MAX
 #define HOP_LIMIT 64
+#define FULL_MEMBER 0x8000 /* of a partition key */
 #define MAX_HANDLES (4 * PROBE_MAX_PATHS)
 #define HANDLE_RETRY_NS (5 * NS_PER_SECOND)
 
@@ -29,6 +30,7 @@ struct verbs_port {
 	uint8_t number;
 	uint8_t gid_index;
 	bool ethernet;
+	bool global; /* its datagrams need a routing header */
 	bool failed;
 	size_t first_lane;
 	size_t lane_count;
@@ -110,7 +112,7 @@ static bool verbs_resolve(struct probe_transport *transport, size_t lane,
 			 .traffic_class = verbs->class.traffic_class },
 		.dlid = (uint16_t)to->lid,
 		.sl = verbs->class.service_level,
-		.is_global = port->ethernet,
+		.is_global = port->global,
 		.port_num = port->number,
 	};
 
@@ -210,11 +212,17 @@ static int port_find_address(struct verbs_port *port, struct probe_address *addr
 {
 	struct ibv_port_attr facts;
 	struct ibv_gid_entry entry;
+	__be16 partition;
 	int status = -ibv_query_port(port->context, port->number, &facts), best = 0;
 
 	if (status)
 		return status;
 	port->ethernet = facts.link_layer == IBV_LINK_LAYER_ETHERNET;
+	port->global = port->ethernet || (facts.flags & IBV_QPF_GRH_REQUIRED);
+	/* Two limited members drop each other's packets, which would pass for dead links. */
+	if (!port->ethernet && !ibv_query_pkey(port->context, port->number, 0, &partition) &&
+	    !(ntohs(partition) & FULL_MEMBER))
+		return -ENOKEY;
 	address->lid = facts.lid;
 	for (int i = 0; i < facts.gid_tbl_len && i <= UINT8_MAX && best < 2; i++) {
 		if (ibv_query_gid_ex(port->context, port->number, (uint32_t)i, &entry, 0) ||
@@ -335,6 +343,9 @@ struct probe_transport *probe_verbs_open(const struct probe_ports *ports, struct
 
 		if (status == -EADDRNOTAVAIL)
 			error_set(problem, status, "%s/%u has no routable RoCE v2 address",
+				  port->device, port->number);
+		else if (status == -ENOKEY)
+			error_set(problem, status, "%s/%u is no full member of its first partition",
 				  port->device, port->number);
 		else if (status)
 			error_system(problem, status, "cannot open %s/%u with libibverbs",

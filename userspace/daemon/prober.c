@@ -9,6 +9,18 @@
 /* After a delay, the probes that were due this long ago are still sent. */
 #define CATCH_UP_NS (50 * NS_PER_MS)
 
+#define MAX_SENDERS 4096
+/* A probe that this many have overtaken has timed out. */
+#define SENDER_WINDOW 1024
+
+_Static_assert(SENDER_WINDOW >= PROBE_MAX_RATE, "a probe that is awaited is in the window");
+
+struct sender {
+	uint64_t key; /* its instance */
+	uint64_t next_sequence;
+	uint64_t seen[SENDER_WINDOW / 64]; /* a bit for each sequence, in a ring */
+};
+
 static uint64_t prober_now(const struct prober *prober)
 {
 	return prober->transport->now_ns(prober->transport);
@@ -19,6 +31,7 @@ void prober_init(struct prober *prober, struct probe_transport *transport, const
 {
 	*prober = (struct prober){ .transport = transport,
 				   .key = *key,
+				   .senders = MAP_OF(struct sender),
 				   .interval_ns = (NS_PER_SECOND + rate - 1) / rate };
 	prober->attended_ns = prober_now(prober);
 }
@@ -26,6 +39,7 @@ void prober_init(struct prober *prober, struct probe_transport *transport, const
 void prober_free(struct prober *prober)
 {
 	vector_free(&prober->paths);
+	map_free(&prober->senders);
 	explicit_bzero(&prober->key, sizeof(prober->key));
 }
 
@@ -96,6 +110,36 @@ static bool prober_send(struct prober *prober, size_t lane, const struct probe_a
 	       transport->send(transport, lane, to, packet);
 }
 
+/*
+ * Otherwise one recorded probe, sent again and again, would use up the replies and void every
+ * loss on the way here. Only the key makes a new sender, so forgetting them all is rare.
+ */
+static bool prober_has_seen(struct prober *prober, const struct probe *probe)
+{
+	uint64_t sequence = probe->sequence, bit = UINT64_C(1) << sequence % 64, *word;
+	struct sender *sender;
+
+	if (prober->senders.count > MAX_SENDERS)
+		map_free(&prober->senders);
+	sender = map_insert(&prober->senders, &probe->sender.instance, NULL);
+	if (!sender)
+		return false;
+	if (sequence + SENDER_WINDOW < sender->next_sequence)
+		return true;
+	if (sequence >= sender->next_sequence) {
+		for (uint64_t i = min_u64(sequence - sender->next_sequence + 1, SENDER_WINDOW);
+		     i--;)
+			sender->seen[(sequence - i) % SENDER_WINDOW / 64] &=
+				~(UINT64_C(1) << (sequence - i) % 64);
+		sender->next_sequence = sequence + 1;
+	}
+	word = &sender->seen[sequence % SENDER_WINDOW / 64];
+	if (*word & bit)
+		return true;
+	*word |= bit;
+	return false;
+}
+
 static bool prober_answer(struct prober *prober, size_t lane, const struct probe *probe,
 			  uint64_t arrived_ns)
 {
@@ -143,6 +187,8 @@ void prober_receive(struct prober *prober, size_t lane, const uint8_t *packet, s
 		return;
 	if (probe.reply)
 		prober_take_reply(prober, &probe, arrived_ns);
+	else if (prober_has_seen(prober, &probe))
+		prober->counts.repeated++;
 	else if (prober_answer(prober, lane, &probe, arrived_ns))
 		prober->counts.answered++;
 	else

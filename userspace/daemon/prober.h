@@ -55,6 +55,7 @@ struct probe_counts {
 	uint64_t lost;
 	uint64_t answered;
 	uint64_t rejected; /* not signed with this key */
+	uint64_t repeated;
 	uint64_t unsent; /* the device would not take them */
 	uint64_t lapses;
 };
@@ -72,6 +73,7 @@ struct prober {
 	VECTOR(struct probe_path) paths;
 	struct probe_counts counts;
 
+	struct map senders; /* which of each one's probes have come */
 	size_t next_path;
 	uint64_t epochs;
 	uint64_t send_due_ns;

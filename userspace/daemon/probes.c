@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <unistd.h>
 
 #include "core/builder.h"
@@ -205,13 +206,26 @@ static void probes_lease(struct probes *probes, const Vernier__ProbeTarget *targ
 	}
 }
 
+static bool gid_is_unicast(ProtobufCBinaryData gid)
+{
+	struct in6_addr address;
+
+	if (gid.len != GID_SIZE)
+		return false;
+	memcpy(&address, gid.data, GID_SIZE);
+	/* From 224.0.0.0 on, IPv4 has multicast, reserved addresses and broadcast. */
+	if (IN6_IS_ADDR_V4MAPPED(&address))
+		return address.s6_addr[12] && address.s6_addr[12] < 224;
+	return !IN6_IS_ADDR_MULTICAST(&address) && !IN6_IS_ADDR_UNSPECIFIED(&address);
+}
+
 /* Unicast alone, and never the management queue pairs 0 and 1. */
 static bool target_is_sound(const Vernier__ProbeTarget *target)
 {
 	for (size_t i = 0; i < target->n_qp_numbers; i++)
 		if (target->qp_numbers[i] < 2 || target->qp_numbers[i] >= 0xffffff)
 			return false;
-	return target->gid.len == GID_SIZE && target->gid.data[0] != 0xff && target->lid < 0xc000;
+	return gid_is_unicast(target->gid) && target->lid < 0xc000;
 }
 
 int probes_follow(struct probes *probes, const Vernier__ProbePlan *plan, struct error *error)
@@ -303,6 +317,7 @@ static void prober_report(struct prober *prober, struct tracer *tracer, Vernier_
 
 	prober_check_lapse(prober);
 	evidence->lapses = prober->counts.lapses;
+	evidence->unsent = prober->counts.unsent;
 	for (size_t i = 0; i < prober->transport->lane_count; i++)
 		positions[i] = lane_report(&lanes[i], evidence, arena);
 	evidence->probed =
@@ -319,6 +334,11 @@ static void prober_report(struct prober *prober, struct tracer *tracer, Vernier_
 void probes_report(struct probes *probes, struct tracer *tracer, Vernier__Evidence *evidence,
 		   struct arena *arena)
 {
+	struct probes_status status;
+
+	probes_describe(probes, &status);
+	evidence->probe_problem = arena_string(arena, status.problem.text);
+	evidence->probe_key = probe_key_fingerprint(&probes->key);
 	pthread_mutex_lock(&probes->lock);
 	if (probes->transport)
 		prober_report(&probes->prober, tracer, evidence, arena);

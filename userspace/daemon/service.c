@@ -249,17 +249,17 @@ int service_open(const struct monitor *monitor, const struct control_ops *ops, v
 
 void service_stop(struct service *service)
 {
-	if (service->http)
-		http_close(service->http);
 	job_digest_stop(service->jobs);
-	if (service->tracer)
-		tracer_close(service->tracer);
-	if (service->probes)
-		probes_close(service->probes);
 }
 
 void service_close(struct service *service)
 {
+	if (service->http)
+		http_close(service->http);
+	if (service->tracer)
+		tracer_close(service->tracer);
+	if (service->probes)
+		probes_close(service->probes);
 	job_digest_close(service->jobs);
 	vector_free(&service->ports);
 	free(service);
@@ -303,6 +303,7 @@ static void service_describe_probes(struct service *service, struct json_object 
 	add_count(part, "unsent", probes.counts.unsent);
 	add_count(part, "answered", probes.counts.answered);
 	add_count(part, "rejected", probes.counts.rejected);
+	add_count(part, "repeated", probes.counts.repeated);
 	add_count(part, "lapses", probes.counts.lapses);
 	add_count(part, "flows", flows);
 	add_count(part, "traced_flows", traced);

@@ -21,10 +21,10 @@ struct service;
 int service_open(const struct monitor *monitor, const struct control_ops *ops, void *context,
 		 struct service **opened, struct error *error);
 
-/* Stop serving and probing. Not with the daemon's lock. */
+/* Stop reading the jobs. Not with the daemon's lock. */
 void service_stop(struct service *service);
 
-/* After that, once nothing more is handed to the monitor's writer. */
+/* After that, once the last dumps are written: an adapter that hangs can hold this up. */
 void service_close(struct service *service);
 
 /* With the daemon's lock: take up the ports' addresses, states and counters. */
