@@ -32,7 +32,7 @@ agree() {
 	recorded "$1-fast" "${settings[$1]}" >"$work/fast" &&
 		recorded "$1-general" "${settings[$1]}"$'\n[filter]\nmax_size = 1G' >"$work/general" &&
 		diff "$work/general" "$work/fast" | cut -c 1-400 | head -n 20 &&
-		grep '"a/b".*"rank_distance"' "$work/fast" | grep '"block"' | grep -q '"steps"'
+		grep '"a/b".*"rank_distance"' "$work/fast" | grep '"block"' | grep '"steps"' >/dev/null
 }
 
 for mpi in $MPIS; do

@@ -20,8 +20,9 @@ END
 chmod +x "$work/rsh"
 export OMPI_MCA_plm_rsh_agent=$work/rsh PRTE_MCA_plm_ssh_agent=$work/rsh OMPI_MCA_btl=self,tcp
 export OMPI_MCA_odls_base_sigkill_timeout=0 OMPI_MCA_rtc=^hwloc
-# UCX tells hosts apart by their boot, and would share memory between these.
-export UCX_TLS=self,tcp UCX_NET_DEVICES=lo
+# Over UCX's TCP, MPICH 4.0 now and then hangs in MPI_Finalize (pmodels/mpich#6596).
+# UCX tells hosts apart by their boot, so it can share memory between these.
+export UCX_TLS=self,sysv
 
 one_job() {
 	dump_has "$1" '.jobs | length == 1 and .[0].hosts == ["one", "two"]'
