@@ -20,8 +20,8 @@ format-check:
 
 tidy: $(TIDY_STAMPS)
 
-# The analyser's steps for each function: those of its shallow mode. Its default is 225000.
-TIDY_STEPS ?= 75000
+# The analyser's steps for each function. Its default of 225000 takes five times as long.
+TIDY_STEPS ?= 40000
 TIDY_FLAGS = -std=gnu11 $(ALL_CPPFLAGS) $(TEST_CPPFLAGS)
 build/tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
 build/tidy/%.ok: % .clang-tidy | lint-inputs

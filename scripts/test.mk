@@ -34,7 +34,8 @@ build/obj/libsupport.a: $(call support_in,obj,selftests)
 build/unit/%_test: build/asan/tests/unit/%_test.o $(call archives,asan,support $(PARTS))
 	$(call link,$(CC) -fsanitize=address -fsanitize=undefined)
 
-build/unit/%_race: build/tsan/tests/unit/%_race.o $(call archives,tsan,$(PARTS))
+build/unit/%_race: build/tsan/tests/unit/%_race.o build/tsan/userspace/ctl/client.o \
+		$(call archives,tsan,daemon segment identity core)
 	$(call link,$(CLANG) -fsanitize=thread)
 
 build/tools/%: build/obj/tests/tools/%.o $(call archives,obj,$(PARTS))
