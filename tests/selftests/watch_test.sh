@@ -10,9 +10,12 @@
 # shellcheck source=tests/lab/watch_lib.sh
 . tests/lab/watch_lib.sh
 
+# How soon a link is named depends on the machine, and is for "make link-trials" to judge.
+FAULT_SECONDS=([dead]=40 [lossy]=40 [slow]=40)
+
 # check_trial ROUTING KIND LEAF SPINE
 check_trial() {
-	local name="$1: a $2 link is named within ${FAULT_SECONDS[$2]} s"
+	local name="$1: a $2 link is named"
 	if trial "${@:2}"; then tap_pass "$name"; else tap_fail "$name"; fi
 	tap_note "$trial_ms ms $trial_note"
 }
