@@ -98,7 +98,8 @@ int gather_verbs(void *context, const struct stream *stream)
 
 	if (!stream->selected)
 		return 0;
-	if (!locate_host(&gathering->demand->locator, stream->header->host, &ports) &&
+	if (*stream->header->host &&
+	    !locate_host(&gathering->demand->locator, stream->header->host, &ports) &&
 	    gathering->demand->ports[stream->ports[snapshot->n_ports > 0]] == FABRIC_NONE)
 		gathering->jobs[stream->job][VERBS].stranger = stream->header->host;
 	status = resolve_stream(gathering->catalog, stream, &peers);

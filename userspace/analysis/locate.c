@@ -83,6 +83,12 @@ static port_id locate_gid(const struct fabric *fabric, ProtobufCBinaryData gid)
 	return port != FABRIC_NONE || !guid ? port : fabric_port_by_guid(fabric, be64toh(guid));
 }
 
+/* Those of a cable list or of topology.conf are made up, and a dump's would match by chance. */
+static bool port_lid_is_real(const struct fabric *fabric, port_id port)
+{
+	return fabric->shape || !fabric_owner(fabric, port)->guid_made_up;
+}
+
 /* Among the ports of its own host, where names and LIDs mean something. */
 static port_id locate_among(const struct fabric *fabric, const port_id *ports, size_t count,
 			    const Vernier__Port *port)
@@ -96,7 +102,8 @@ static port_id locate_among(const struct fabric *fabric, const port_id *ports, s
 			return ports[i];
 	}
 	for (size_t i = 0; port->lid && i < count; i++)
-		if (fabric_port(fabric, ports[i])->lid == port->lid)
+		if (fabric_port(fabric, ports[i])->lid == port->lid &&
+		    port_lid_is_real(fabric, ports[i]))
 			return ports[i];
 	/* A real GUID that differs is another adapter, such as that of a storage network. */
 	if (count != 1 || (port->guid && !fabric_owner(fabric, ports[0])->guid_made_up))
@@ -128,7 +135,8 @@ port_id locate_peer(const struct locator *locator, port_id local, const Vernier_
 	const struct fabric *fabric = locator->fabric;
 	port_id found = peer ? locate_gid(fabric, peer->gid) : FABRIC_NONE;
 
-	if (found != FABRIC_NONE || !peer || !peer->lid || local == FABRIC_NONE)
+	if (found != FABRIC_NONE || !peer || !peer->lid || local == FABRIC_NONE ||
+	    !port_lid_is_real(fabric, local))
 		return found;
 	return fabric_port_by_lid(fabric, fabric_port(fabric, local)->subnet, peer->lid);
 }
