@@ -56,9 +56,22 @@ check_json "a host's rails share its bytes" '"leaf1:1 120, node1/mlx5_0:1 500, n
 check_exit "a host that the fabric lacks is named" 0 'no host "node3"' \
 	vernierctl fabric load "${fabric[@]}" mpi.vernier
 
+printf 'SwitchName=s0 Nodes=node[0-1]\nSwitchName=s1 Nodes=node2\nSwitchName=top Switches=s[0-1]\n' >topology.conf
+for ends in "0 2 2" "2 2 1"; do
+	read -r host peer lid <<<"$ends"
+	echo "header { host node$host job { id 5 } sources { source module layer verbs } }
+		ports { device mlx5_0 number 1 lid $((host ? 2 : 1)) } processes { pid 7 } peers { lid $lid qp_number 20 }
+		queue_pairs { process 1 port 1 peer 1 number 20 type RC created_ns 1001s coverage full }
+		$([ "$host" = "$peer" ] || scene_series send 1x100) ;"
+done | make_dump lids.vernier
+check_json "a dump's LIDs are not looked up among made-up ones" '["node2"]' \
+	'[.rows[].b.name | select(startswith("node"))]' fabric load --topology topology.conf lids.vernier
+
 printf 'src,dst,messages,bytes\n0,2,1,9007199254740993\n' | vernierctl import - -o ring.vernier
 check_json "in a direct shape rank n is on host n, whose link is left out" '["0","1"]' '[.rows[].a.name]' \
 	fabric load --shape ring:8 ring.vernier
+check_equal "a stream with no host is no stranger" 0 \
+	"$(vernierctl fabric load --shape ring:8 ring.vernier --layer verbs | grep -c "no host")"
 check_json "unless asked for" 4 '.rows | length' fabric load --shape ring:8 ring.vernier --host-links
 check_match "bytes on one path are exact" '"bytes": 9007199254740993, "messages"' \
 	"$(vernierctl fabric load --shape ring:8 ring.vernier --json)"
@@ -79,6 +92,22 @@ check_json "a job with traffic that cannot be placed is not called unaffected" '
 } | make_dump collective.vernier
 check_json "one with collectives alone is cut off with its host" '[["1","cut-off"]]' "$effects" \
 	fabric impact "${fabric[@]}" --down node1 collective.vernier
+{
+	scene_rank 0 3
+	scene_rank 2 3
+} | make_dump unseen-job.vernier
+check_json "so is one of which no traffic was seen" '[["1","cut-off"]]' "$effects" \
+	fabric impact "${fabric[@]}" --down node1 unseen-job.vernier
+check_json "... and any other loss may hurt it" '[["1","unknown"]]' "$effects" \
+	fabric impact "${fabric[@]}" --down spine0 unseen-job.vernier
+# The busiest link goes from 124 pairs to 12 + 448 * 4 / 15, or under ECMP to 448 / 3.
+check_json "tables can balance round one lost cable of 16" 943 '.capacity * 1000 | round' \
+	fabric impact --shape fattree:8 --down core0:1
+check_json "ECMP still gives its spine a full share" 830 '.capacity * 1000 | round' \
+	fabric impact --shape fattree:8 --down core0:1 --routing ecmp
+sed '$a node9/mlx5_0,1,lone,1,' cables.csv >lone.csv
+check_equal "a host that is alone on another network is not drained" node2 \
+	"$(vernierctl fabric impact --topology lone.csv --down node2 --hostlist)"
 check_json "each pair can be listed" '[6,["cut-off"]]' '.affected_pairs | [length, ([.[].effect] | unique)]' \
 	fabric impact "${fabric[@]}" --down node2 --pairs
 check_equal "a leaf's hosts, for Slurm" 'host[8-11]' \

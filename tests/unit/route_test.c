@@ -135,7 +135,7 @@ TEST_F(route, an_even_split_is_the_sum_of_its_pairs)
 	rig_shape(fabric, "kautz:12,3");
 	ASSERT_EQ(0, router_init(&self->router, fabric));
 	ASSERT_EQ(0, route_tree_init(&tree, &self->router));
-	loads = spread_all_to_all(&tree);
+	loads = spread_all_to_all(&tree, SPREAD_BY_HOP);
 	for_each_pair(source, destination, fabric)
 	{
 		ASSERT_EQ(0, route_shortest(&self->router, *source, *destination, &self->route));

@@ -32,9 +32,11 @@ static void hosts_survey(struct job_hosts *jobs, const struct impact *impact,
 	vector_for_each(party, &catalog->parties) {
 		const port_id *ports;
 
-		if (party->kind != PARTY_JOB_ON_HOST || !party->host || !impact->cut_off.count)
+		if (party->kind != PARTY_JOB_ON_HOST || !party->host)
 			continue;
 		jobs[party->job].count++;
+		if (!impact->cut_off.count)
+			continue;
 		for (size_t i = locate_host(&demand->locator, catalog_text(catalog, party->host),
 					    &ports);
 		     i--;)
@@ -44,10 +46,16 @@ static void hosts_survey(struct job_hosts *jobs, const struct impact *impact,
 	}
 }
 
-/* Traffic with no known pair, such as a collective's, may go between any two of the job's hosts. */
-static enum effect unplaced_effect(const struct demand_job *job, struct job_hosts hosts)
+/*
+ * Traffic with no known pair, such as a collective's, may go between any two of the job's hosts.
+ * So may that of a job of which nothing was seen.
+ */
+static enum effect unplaced_effect(const struct demand_job *job, struct job_hosts hosts,
+				   bool has_flows)
 {
-	if (!job->unplaced.count && !job->unplaced_queue_pairs)
+	bool unseen = hosts.count > 1 && !has_flows && !job->local.count;
+
+	if (!job->unplaced.count && !job->unplaced_queue_pairs && !unseen)
 		return EFFECT_NONE;
 	return hosts.cut_off && hosts.count > 1 ? EFFECT_CUT_OFF : EFFECT_UNKNOWN;
 }
@@ -78,7 +86,9 @@ int harms_assess(harm_list *harms, struct impact *impact, const struct demand *d
 	hosts_survey(hosts, impact, demand);
 	for (uint32_t id = 0; !status && id < demand->jobs.count; id++) {
 		const struct demand_job *job = &demand->jobs.items[id];
-		struct job_harm harm = { .job = id, .worst = unplaced_effect(job, hosts[id]) };
+		bool has_flows = next < demand->flows.count && flows[next].job == id;
+		struct job_harm harm = { .job = id,
+					 .worst = unplaced_effect(job, hosts[id], has_flows) };
 
 		while (!status && next < demand->flows.count && flows[next].job == id)
 			status = harm_add_flow(&harm, impact, &flows[next++]);

@@ -264,7 +264,7 @@ static void report_imbalance(struct checking *checking, uint32_t subnet, const d
 
 int check_imbalance(struct checking *checking)
 {
-	double *even_loads = spread_all_to_all(&checking->survey.tree);
+	double *even_loads = spread_all_to_all(&checking->survey.tree, SPREAD_BY_HOP);
 
 	if (!even_loads)
 		return -ENOMEM;

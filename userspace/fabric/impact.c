@@ -13,6 +13,7 @@ struct assessment {
 	uint32_t *order;
 	uint32_t effects_target; /* the switch whose shortest paths "effects" are of */
 	uint32_t *reach; /* by position: the endpoints that can still send to it */
+	uint64_t *sizes; /* by subnet: its endpoints */
 };
 
 const char *effect_name(enum effect effect)
@@ -166,8 +167,8 @@ static int assess_pairs(struct assessment *assessment)
 {
 	struct impact *impact = assessment->impact;
 	const struct fabric *fabric = impact->before.fabric;
-	uint64_t *sizes = calloc(fabric->subnets.count + 1, sizeof(*sizes)), all = 0;
-	int status = sizes ? 0 : -ENOMEM;
+	uint64_t *sizes = assessment->sizes, all = 0;
+	int status = 0;
 
 	for (size_t i = 0; !status && i < fabric->endpoints.count; i++) {
 		port_id port = fabric->endpoints.items[i], peer = fabric_port(fabric, port)->peer;
@@ -186,7 +187,6 @@ static int assess_pairs(struct assessment *assessment)
 		all -= impact->pairs[effect];
 	}
 	impact->pairs[EFFECT_APART] = all;
-	free(sizes);
 	return status;
 }
 
@@ -210,8 +210,11 @@ static int assess_cut_off(struct assessment *assessment)
 	}
 	for (size_t i = 0; status >= 0 && i < fabric->endpoints.count; i++) {
 		port_id port = fabric->endpoints.items[i];
-		uint32_t centre = centres[fabric_port(fabric, port)->subnet];
+		uint32_t subnet = fabric_port(fabric, port)->subnet, centre = centres[subnet];
 
+		/* One that was alone has only its own cable to lose. */
+		if (assessment->sizes[subnet] == 1 && !channel_goes_down(impact, port))
+			continue;
 		/* Where each endpoint is left alone, none is the rest of the fabric. */
 		if (channel_goes_down(impact, port) || centre == FABRIC_NONE ||
 		    assessment->reach[centre] < 2)
@@ -253,23 +256,43 @@ static double loads_peak(const struct fabric *fabric, const double *loads, port_
 	return peak;
 }
 
+/*
+ * A subnet manager sees whole paths, so it does as well as the better of the two splits.
+ * With ECMP each switch sees only its own links. Returns -1 when out of memory.
+ */
+static double tree_peak(const struct route_tree *tree, port_id *busiest)
+{
+	const struct fabric *fabric = tree->router->fabric;
+	enum spread last = fabric->routing == ROUTING_ADAPTIVE ? SPREAD_BY_HOP : SPREAD_BY_PATH;
+	double least = 0;
+
+	for (enum spread spread = SPREAD_BY_HOP; spread <= last; spread++) {
+		double *loads = spread_all_to_all(tree, spread), peak;
+		port_id port = FABRIC_NONE;
+
+		if (!loads)
+			return -1;
+		peak = loads_peak(fabric, loads, &port);
+		free(loads);
+		if (spread == SPREAD_BY_HOP || peak < least * (1 - 1e-9)) {
+			least = peak;
+			*busiest = port;
+		}
+	}
+	return least;
+}
+
 static int assess_capacity(struct assessment *assessment)
 {
 	struct impact *impact = assessment->impact;
-	double *before = spread_all_to_all(&assessment->before);
-	double *after = spread_all_to_all(&assessment->after);
-	int status = before && after ? 0 : -ENOMEM;
+	double was = tree_peak(&assessment->before, &(port_id){ 0 });
+	double is = tree_peak(&assessment->after, &impact->bottleneck);
 
-	if (!status) {
-		double was = loads_peak(impact->before.fabric, before, &(port_id){ 0 });
-		double is = loads_peak(impact->before.fabric, after, &impact->bottleneck);
-
-		if (is > 0)
-			impact->capacity = was < is * (1 - 1e-9) ? was / is : 1;
-	}
-	free(before);
-	free(after);
-	return status;
+	if (was < 0 || is < 0)
+		return -ENOMEM;
+	if (is > 0)
+		impact->capacity = was < is * (1 - 1e-9) ? was / is : 1;
+	return 0;
 }
 
 int impact_assess(struct impact *impact)
@@ -281,12 +304,13 @@ int impact_assess(struct impact *impact)
 		.order = calloc(switches, sizeof(*assessment.order)),
 		.effects_target = FABRIC_NONE,
 		.reach = calloc(switches, sizeof(*assessment.reach)),
+		.sizes = calloc(impact->before.fabric->subnets.count + 1, sizeof(uint64_t)),
 	};
 	int status = -ENOMEM;
 
 	impact->pairs_from = calloc(switches, sizeof(*impact->pairs_from));
 	if (impact->pairs_from && assessment.effects && assessment.order && assessment.reach &&
-	    !route_tree_init(&assessment.before, &impact->before) &&
+	    assessment.sizes && !route_tree_init(&assessment.before, &impact->before) &&
 	    !route_tree_init(&assessment.after, &impact->after) && !assess_pairs(&assessment) &&
 	    !assess_cut_off(&assessment))
 		status = assess_capacity(&assessment);
@@ -295,5 +319,6 @@ int impact_assess(struct impact *impact)
 	free(assessment.effects);
 	free(assessment.order);
 	free(assessment.reach);
+	free(assessment.sizes);
 	return status;
 }

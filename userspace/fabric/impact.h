@@ -28,8 +28,9 @@ struct impact {
 	uint64_t (*pairs_from)[EFFECTS]; /* by position: those from the endpoints of each switch */
 	VECTOR(port_id) cut_off; /* sorted: endpoints that lose the bulk of their subnet */
 	/*
-	 * The all-to-all rate of the pairs still joined as a share of today's, both by an even split
-	 * over shortest paths, and at most 1. Negative where no such pair leaves its switch.
+	 * The all-to-all rate of the pairs still joined as a share of today's, both by the better
+	 * even split over shortest paths, and at most 1. Negative where no such pair leaves its
+	 * switch.
 	 */
 	double capacity;
 	port_id bottleneck; /* the channel that then sets that rate, or FABRIC_NONE */

@@ -5,10 +5,15 @@
 
 #include "fabric/tree.h"
 
+enum spread {
+	SPREAD_BY_HOP, /* each switch splits evenly over its links that lead nearer */
+	SPREAD_BY_PATH, /* each of a pair's paths gets the same */
+};
+
 /*
  * By channel, how many pairs' worth it carries from one switch to another, for the caller to
  * free. Pairs with no path are left out. NULL when out of memory.
  */
-double *spread_all_to_all(const struct route_tree *tree);
+double *spread_all_to_all(const struct route_tree *tree, enum spread spread);
 
 #endif
