@@ -36,6 +36,11 @@ check_exit "is printed, with what to do" 1 'leaf0:2 -> spine0:1.*Next: ' \
 	vernierctl fabric check "${fabric[@]}" --routes loop.csv
 check_json "a missing table leaves routes unknown" '[1,0,1,["incomplete-table","warning"]]' "$findings" \
 	fabric check "${fabric[@]}" --routes partial.csv
+sed '$a node2/eth0,1,leaf2,1' cables.csv >island.csv
+check_exit "a leaf with no uplink left" 1 'missing-link: no cable joins leaf2 to the rest' \
+	vernierctl fabric check --topology island.csv
+sed '$a node0/eth1,1,rail,1\nnode1/eth1,1,rail,2' cables.csv >rails.csv
+check_json "a second rail is no fault" '[4,0,0,[]]' "$findings" fabric check --topology rails.csv
 check_json "a credit loop is a closed chain of links" true \
 	'.findings[0] | .kind == "credit-loop" and (.lanes | unique) == [0] and
 		[.links[].b.guid] == (.links[1:] + .links[:1] | map(.a.guid))' fabric check --shape kautz:12,3
@@ -61,7 +66,7 @@ grep -v '^leaf0,2' cables.csv >cut.csv
 	vernierctl fabric snapshot "${fabric[@]}" --routes good.csv -o history --time 2026-03-01
 	vernierctl fabric snapshot --topology cut.csv --routes detour.csv -o history --time 2026-03-03
 } >/dev/null
-check_exit "a snapshot equals itself" 0 'No change' vernierctl fabric diff history history
+check_exit "a snapshot equals itself" 0 'one snapshot.*No change' vernierctl fabric diff history history
 check_json "a lost cable and the detour round it" '[["lost-link","rerouted"],1,1]' \
 	'[[.changes[].kind], .pairs.same, .pairs.rerouted]' fabric diff history history --at 2026-03-02
 check_exit "and the other way about" 1 'new-link: .*leaf0:2' vernierctl fabric diff history history --until 2026-03-02
@@ -75,6 +80,14 @@ if [ -d "${VERNIER_FABRICS-}/avakas" ]; then
 	real avakas "avakas is routed, with one fault" '[78680,0,0,["degraded-link","warning"]]' "$findings"
 	real avakas "node008 on port 6 of L107" '[true,6,true]' \
 		'.findings[0].links[0] | [(.a.name | endswith("L107")), .a.port, (.b.name | startswith("node008"))]'
+	grep -v 'L107.*S20\|S20.*L107' "$VERNIER_FABRICS/avakas/ibnetdiscover-p.txt" >apart.txt
+	check_json "L107 without its uplinks" '[9468]' '[.findings[] | select(.kind == "missing-link").pairs]' \
+		fabric check --topology apart.txt
+	mkdir both
+	cp "$VERNIER_FABRICS/avakas/ibnetdiscover-p.txt" both/avakas.txt
+	cp "$VERNIER_FABRICS/small/ibtopotool-2.txt" both/small.txt
+	check_json "two real subnets are no fault" '[2,["degraded-link"]]' '[.subnets, [.findings[].kind]]' \
+		fabric check --topology both
 	check_equal "plafrim2's cut table leaves routes unknown, and none broken" '[7005,0,2115,[2115]]' \
 		"$(vernierctl fabric check --topology "$VERNIER_FABRICS/plafrim2/ibnetdiscover-p.txt" \
 			--routes "$VERNIER_FABRICS/plafrim2/ibroute" --json 2>/dev/null |

@@ -82,6 +82,9 @@ static int fabric_diff_run(const struct arguments *arguments, struct printer *pr
 	fabric_init(&after);
 	status = state_load(arguments, 0, &before, error) ?:
 							    state_load(arguments, 1, &after, error);
+	if (!status && before.time_ns == after.time_ns &&
+	    !strcmp(arguments->operands[0], arguments->operands[1]))
+		command_message("warning: OLD and NEW are one snapshot; --at TIME picks an older");
 	if (!status)
 		status = fabric_compare(&before, &after, &comparison) ?
 				 error_no_memory(error) :

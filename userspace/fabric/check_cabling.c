@@ -166,7 +166,7 @@ static void report_missing_links(struct checking *checking, struct structure *st
 
 int check_missing_links(struct checking *checking)
 {
-	size_t count = checking->survey.router.switch_count;
+	size_t count = checking->survey.router.switch_count, known = checking->findings->list.count;
 	struct structure structure = { .router = &checking->survey.router,
 				       .heights = calloc(count + 1, sizeof(uint32_t)),
 				       .degrees = calloc(count + 1, sizeof(uint32_t)),
@@ -185,7 +185,8 @@ int check_missing_links(struct checking *checking)
 	free(structure.degrees);
 	free(structure.queue);
 	map_free(&structure.tiers);
-	if (!status && count <= MIN_AGREEING_PEERS)
+	status = status ?: check_islands(checking);
+	if (!status && count <= MIN_AGREEING_PEERS && checking->findings->list.count == known)
 		return checking_skip(checking, "too few switches to compare");
 	return status;
 }

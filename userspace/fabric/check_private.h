@@ -60,6 +60,7 @@ int check_imbalance(struct checking *checking);
 int check_duplicate_lids(struct checking *checking);
 int check_degraded_links(struct checking *checking);
 int check_missing_links(struct checking *checking);
+int check_islands(struct checking *checking); /* a part of the check of missing links */
 int check_error_counters(struct checking *checking);
 
 #endif
