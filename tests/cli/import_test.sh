@@ -60,4 +60,9 @@ check_refusal "a rank on two hosts" 'bad.csv:3: rank 1 is on c here, and on b ab
 header=src,dst,bytes
 check_refusal "a missing column" 'messages' '0,1,1'
 check "a refusal leaves no file" test ! -e bad.vernier
+printf 'src,dst,messages,bytes\n0,1,1,1\n' >own.csv
+check_exit "the matrix is not overwritten" 2 'the matrix itself' vernierctl import own.csv -o ./own.csv
+mkdir spool
+vernierctl import own.csv -o spool/own.vernier
+check_json "a matrix has no duration to compare" '[]' .reasons job explain own --baseline own --spool spool
 tap_done

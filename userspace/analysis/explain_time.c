@@ -124,6 +124,9 @@ static void explain_baseline(struct explanation *explanation, const struct summa
 	double more_calls = (double)times->calls_ns - (double)usual->calls_ns;
 	double more_work = (double)times->work_ns - (double)usual->work_ns;
 
+	/* An imported matrix has no time. */
+	if (!duration_ns || !usual_ns)
+		return;
 	explain_difference(explanation, REASON_DURATION, BLAME_UNKNOWN, duration_ns, usual_ns);
 	if (!is_notably_more(duration_ns, usual_ns, usual_ns))
 		return;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "ctl/command.h"
 #include "ctl/reading.h"
@@ -14,6 +15,17 @@ static const struct command_option option_job = {
 static const struct command_option option_hosts = {
 	"hosts", 0, "HOSTLIST", "the hosts that the ranks fill in order, such as node[01-16]"
 };
+
+static int refuse_overwriting(const struct lines *lines, const char *output, struct error *error)
+{
+	struct stat matrix, target;
+
+	if (fstat(fileno(lines->file), &matrix) || !S_ISREG(matrix.st_mode) ||
+	    stat(output, &target) || matrix.st_dev != target.st_dev ||
+	    matrix.st_ino != target.st_ino)
+		return 0;
+	return error_set(error, -EINVAL, "-o %s is the matrix itself; name another file", output);
+}
 
 static int import_run(const struct arguments *arguments, struct printer *printer,
 		      struct error *error)
@@ -36,7 +48,8 @@ static int import_run(const struct arguments *arguments, struct printer *printer
 	dump = dump_new();
 	if (!dump)
 		return error_no_memory(error);
-	status = lines_open(&lines, path, error) ?: import_matrix(dump, &lines, &options, error);
+	status = lines_open(&lines, path, error) ?: refuse_overwriting(&lines, output, error);
+	status = status ?: import_matrix(dump, &lines, &options, error);
 	status = status ?: reading_save(dump, output, error);
 	lines_close(&lines);
 	dump_free(dump);
