@@ -23,6 +23,9 @@ check_exit "healthy paths clear only the links that they cross" 0 "No suspect. 2
 	vernierctl "${diagnose[@]}" --evidence healthy.csv
 check_json "the others are unobserved" '[46,46]' '[.unobserved_links, (.unobserved | length)]' \
 	"${diagnose[@]}" --evidence healthy.csv --unobserved
+printf 'src,dst,sent,failed\nhost0,host5,10,1\n' >few.csv
+check_exit "failures that are too few for a suspect are still told" 0 "No suspect.*1 of 10 round trips failed" \
+	vernierctl "${diagnose[@]}" --evidence few.csv
 
 for part in leaf2:2 host5 leaf2; do
 	check_json "--silence $part" '[[],["lossy-link"]]' '[.suspects, [.silenced[].kind]]' \
@@ -91,6 +94,7 @@ check_json "failed queue pairs name the link" '[["dead-link",["leaf2:2"],["4711"
 check_json "... from a spool too" '[5,null]' '.suspects[0] | [.evidence.failed_queue_pairs, .loss]' \
 	"${diagnose[@]}" --spool spool --job 4711
 check_json "... and not if they were before --since" '[0,[]]' "$kinds" "${diagnose[@]}" --spool spool --since @1600
+check_exit "a job that the dumps lack is an error" 2 'no job "9"' vernierctl "${diagnose[@]}" spool --job 9
 check_json "fault list says that the peer lived" '["alive"]' '[.faults[].peer_state] | unique' fault list --spool spool
 
 mkdir killed

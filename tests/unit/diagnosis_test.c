@@ -192,6 +192,8 @@ TEST_F(tree, counters_tell_congestion_from_a_bad_cable)
 	port_id port = rig_port(&it->fabric, "leaf0:3");
 
 	probed_send(it, 1, 5000);
+	fabric_make_counters(&it->fabric, port)->values[COUNTER_TRANSMIT_WAIT] = 3;
+	EXPECT_TRUE(probed_names(it, SUSPECT_LOSSY_LINK, link));
 	for (port_id i = 0; i < it->fabric.ports.count; i++)
 		fabric_make_counters(&it->fabric, i)->values[COUNTER_TRANSMIT_WAIT] = 1000;
 	EXPECT_TRUE(probed_names(it, SUSPECT_LOSSY_LINK, link));

@@ -206,6 +206,7 @@ static int harvest_all(struct harvest *harvest, struct strangers *strangers)
 		const struct demand_job *job = &harvest->demand.jobs.items[i];
 
 		status = evidence_keep_jobs(harvest->evidence, &job->id, 1, &harvest->jobs[i]);
+		strangers->job &= !job->layer;
 		if (job->stranger && !strangers->host)
 			strangers->host = arena_string(&harvest->evidence->arena, job->stranger);
 	}
@@ -236,7 +237,7 @@ int evidence_add_dump(struct evidence *evidence, const struct dump *dump,
 	int status = demand_build(&harvest.demand, evidence->fabric, dump, selection,
 				  SUMMARY_FAULTS | SUMMARY_DETAILS, error);
 
-	*strangers = (struct strangers){ 0 };
+	*strangers = (struct strangers){ .job = !status && selection->job };
 	harvest.jobs = calloc(harvest.demand.jobs.count + 1, sizeof(*harvest.jobs));
 	if (!status && (!harvest.jobs || harvest_all(&harvest, strangers)))
 		status = error_no_memory(error);

@@ -13,6 +13,7 @@
 struct strangers {
 	uint64_t faults;
 	const char *host; /* one that the fabric lacks, or NULL; it lasts as long as the evidence */
+	bool job; /* one was asked for, and nothing of it was selected */
 };
 
 int evidence_add_dump(struct evidence *evidence, const struct dump *dump,

@@ -105,6 +105,8 @@ static int gather_dumps(struct evidence *evidence, const struct arguments *argum
 	if (!status && (!arguments->operand_count || arguments_value(arguments, &option_spool)))
 		status = reading_load_jobs(arguments, &query, 0, &dump, error);
 	status = status ?: evidence_add_dump(evidence, dump, &selection, &strangers, error);
+	if (!status && strangers.job && arguments->operand_count)
+		status = error_set(error, -ENOENT, "the dumps hold no job \"%s\"", query.job);
 	if (strangers.host)
 		command_message("warning: the fabric lacks some of the dumps' hosts, such as %s",
 				strangers.host);

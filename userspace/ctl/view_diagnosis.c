@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
+#include "analysis/flows.h"
 #include "ctl/diagnose.h"
 #include "ctl/fabric_findings.h"
 #include "ctl/fabric_options.h"
@@ -89,10 +90,17 @@ static void print_coverage(struct printer *printer, const struct evidence *evide
 			   const struct diagnosis *diagnosis)
 {
 	size_t links = evidence->fabric->links.count, unobserved = diagnosis->unobserved.count;
+	struct bucket trips = { 0 }; /* those sent, and of them the failed */
 	uint64_t paths = 0;
 
-	vector_for_each(observation, &evidence->observations)
+	vector_for_each(observation, &evidence->observations) {
 		paths += observation_measures(observation);
+		if (observation->kind == OBSERVED_ROUND_TRIPS)
+			bucket_add(&trips,
+				   (struct bucket){ observation->sent, observation->failed });
+	}
+	print_field(printer, "round_trips", NULL, value_count(trips.count));
+	print_field(printer, "failed_round_trips", NULL, value_count(trips.sum));
 	print_field(printer, "paths", NULL, value_count(paths));
 	print_field(printer, "inexact_paths", NULL, value_count(diagnosis->inexact_paths));
 	print_field(printer, "observed_links", NULL, value_count(links - unobserved));
@@ -104,6 +112,11 @@ static void print_coverage(struct printer *printer, const struct evidence *evide
 		   value_string(value_count(links - unobserved)), value_string(value_count(links)),
 		   value_string(value_count(paths)), paths == 1 ? "" : "s",
 		   unobserved ? " Nothing is known of the rest." : "");
+	if (trips.sum && !diagnosis->suspects.count && !diagnosis_found_something(diagnosis))
+		print_line(printer, STYLE_PLAIN,
+			   "%s of %s round trips failed: too few to blame a part.",
+			   value_string(value_count(trips.sum)),
+			   value_string(value_count(trips.count)));
 }
 
 void view_unobserved(struct printer *printer, const struct fabric *fabric,

@@ -4,8 +4,9 @@
 #include <errno.h>
 #include <math.h>
 
-/* A port is congested that counts this many times the others' mean. */
+/* A port is congested that counts this many times the others' mean, and more than a stray few. */
 #define CONGESTED 8
+#define LEAST_CONGESTION 100
 
 uint64_t link_errors(const struct evidence *evidence, link_id link)
 {
@@ -64,7 +65,7 @@ bool link_is_congested(const struct evidence *evidence, link_id link)
 			count++;
 		}
 	}
-	return own > CONGESTED * others / fmax(count, 1);
+	return own >= LEAST_CONGESTION && own > CONGESTED * others / fmax(count, 1);
 }
 
 int job_ids_add(job_ids *jobs, const struct evidence *evidence,
