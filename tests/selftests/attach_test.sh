@@ -80,6 +80,11 @@ connections() {
 		"\(.local.address)>\(.remote.address):\(.coverage)"] | unique | join(" ")'
 }
 
+# The far end of a queue pair older than the attach comes from the daemon's listing.
+connection_is_listed() {
+	ctl 0 job show "$1" --json | json_has '[.queue_pairs[].state] == ["RTS", "RTS"]'
+}
+
 # Those with a status. The far end of a bad write fails too, but gets no completion.
 faults() {
 	ctl 0 fault list --job "$1" --json | jq -r '[.faults[] | select(.status) |
@@ -123,6 +128,7 @@ test_extended_in_container() {
 	program_start 2 unshare --mount sh -c 'mount -t tmpfs none "$0" && cp "$1" "$0/copy" &&
 		mount --bind "$0/copy" "$1" && shift && exec "$@"' "$LAB/private" "$PROVIDER"
 	steps 2 connect-extended batch forget
+	wait_until 30 connection_is_listed 2
 	check_equal "a process that is not attached has no probe" 0 "$(breakpoints "${pids[2]}")"
 	check "attach in another mount namespace" ctl 0 attach "${pids[2]}"
 	steps 2 batch

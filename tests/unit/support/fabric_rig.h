@@ -16,9 +16,9 @@ void rig_cables(struct fabric *fabric, const char *cables);
 /* Have switch @at send what is for @host out of port @number. */
 void rig_route(struct fabric *fabric, const char *at, const char *host, uint8_t number);
 
-node_id rig_node(const struct fabric *fabric, const char *part);
+node_id rig_node(const struct fabric *fabric, const char *text);
 /* Of "a:2", or the endpoint of "h0". */
-port_id rig_port(const struct fabric *fabric, const char *part);
+port_id rig_port(const struct fabric *fabric, const char *text);
 link_id rig_link(const struct fabric *fabric, const char *part);
 
 #endif
