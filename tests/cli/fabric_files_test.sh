@@ -56,6 +56,14 @@ done
 	sed '1s/^/\xef\xbb\xbf/; s/$/\r/' >"$work/cables.csv"
 check_equal "a cable list from a spreadsheet" "$(whole --topology $samples/cables.csv --routes $samples/routes.csv)" \
 	"$(whole --topology "$work/cables.csv" --routes $samples/routes.csv)"
+printf '%s\n' a,a_port,b,b_port h1/r,1,leaf,Eth1/1/1 h2/r,1,leaf,Eth1/2/1 h3/r,1,leaf,Eth1/3/1 >"$work/named.csv"
+check_exit "ports are shown by their names" 0 "h1/r:1 +leaf:Eth1/1/1.*leaf:Eth1/3/1 +h3/r:1" \
+	vernierctl fabric route --topology "$work/named.csv" h1 h3
+vernierctl fabric snapshot --topology "$work/named.csv" -o "$work/before" >/dev/null
+vernierctl fabric snapshot --topology <(sed /^h1/d "$work/named.csv") -o "$work/after" >/dev/null
+check "and compared by them, though their numbers shift" json_has \
+	'.changes | map([.kind, .links[0].a.port_name]) == [["lost-adapter", "Eth1/1/1"]]' \
+	< <(vernierctl fabric diff --json "$work/before" "$work/after")
 iconv -t UTF-16 $samples/cables.csv >"$work/wide"
 check_exit "UTF-16 is named" 2 "wide:1: the text is UTF-16" vernierctl fabric show --topology "$work/wide"
 check_equal "standard input" "3 4 8 1" "$(counts --topology - <$samples/ibnetdiscover.txt)"

@@ -218,7 +218,13 @@ TEST_F(files, a_damaged_topology_is_refused_with_its_line)
 		{ "SwitchName=\"a Nodes=b\"\n", "f:1: SwitchName takes one name" },
 		{ "BlockName=a Nodes=b\n", "f:1: blocks tell no switches" },
 		{ "a,a_port,b\n", "f:1: the header has no column \"b_port\"" },
-		{ "a,a_port,b,b_port\nh/0,1,s,Eth1/2\n", "f:2: b_port: \"Eth1/2\" is not a port" },
+		{ "a,a_port,b,b_port\nh/0,1,s,02-Jan\n", "f:2: b_port: \"02-Jan\" is not a port" },
+		{ "a,a_port,b,b_port\nh/0,Eth1/2,s,1\n", "f:2: a_port: \"Eth1/2\" is not a port" },
+		{ "a,a_port,b,b_port\nh/0,1,s,swp1\nh/1,1,s,2\n",
+		  "f:3: b_port: the other ports of \"s\" have names, unlike \"2\"" },
+		{ "a,a_port,b,b_port\nh/0,1,s,1\nh/1,1,s,swp2\n", "have numbers, unlike \"swp2\"" },
+		{ "a,a_port,b,b_port\nh/0,1,s,Eth1/2\nh/1,1,s,ETH1/2\n",
+		  "f:3: port Eth1/2 of \"s\" already has a cable, to port 1 of \"h/0\"" },
 		{ "a,a_port,b,b_port,speed\nh/0,1,s,1,25000\n", "f:2: \"25000\" is not a speed" },
 		{ "a,a_port,b,b_port,a_address\nh/0,1,s,1,10.1\n", "f:2: \"10.1\" is not an IPv4" },
 		{ "a,a_port,b,b_port,a_address\nh/0,1,s,1,::1\nh/1,1,s,2,::1\n",
@@ -391,12 +397,39 @@ TEST_F(files, a_cable_list_has_addresses_and_the_closest_static_route_wins)
 	EXPECT_TRUE(fabric_survives_storing(fabric));
 	EXPECT_EQ(-EINVAL,
 		  routes(fabric, "switch,destination,port\nleaf1,node2,31\nleaf1,node2,32\n"));
-	EXPECT_SAID("f:3: \"leaf1\" already sends this out of port 31");
-	ASSERT_EQ(0,
-		  topology(fabric,
-			   "A;A Port;B;B Port;Speed\nh/0;1;s;swp7;2,5 Gb/s\nh/1;1;S;8;40000M\n"));
+	EXPECT_SAID("f:3: \"leaf1\" already sends this out of another port");
+	ASSERT_EQ(0, topology(fabric,
+			      "A;A Port;B;B Port;Speed\nh/0;1;s;7;2,5 Gb/s\nh/1;1;S;8;40000M\n"));
 	EXPECT_EQ(2500000000, fabric->links.items[rig_link(fabric, "s:7")].bits_per_second);
 	EXPECT_EQ(40000000000, fabric->links.items[rig_link(fabric, "s:8")].bits_per_second);
+}
+
+TEST_F(files, a_switch_port_keeps_the_name_that_its_vendor_gives_it)
+{
+	static const char *const names[] = { "swp7",	     "swp7s1",	    "Eth1/1/7",
+					     "Ethernet0",    "Ethernet256", "et-0/0/7:1",
+					     "Ethernet 1/7", "1/1/7" };
+	struct fabric *fabric = &self->fabric;
+	char text[512] = "a,a_port,b,b_port\n", part_name[32];
+	struct part part;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		snprintf(text + strlen(text), 32, "h%zu/0,1,s,%s\n", i, names[i]);
+	ASSERT_EQ(0, topology(fabric, text));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		snprintf(part_name, sizeof(part_name), "s:%s", names[i]);
+		ASSERT_EQ(0, part_find(fabric, part_name, &part, &error));
+		EXPECT_STREQ(names[i], fabric_port_name(fabric, part.port));
+		EXPECT_EQ('0' + i,
+			  fabric_owner(fabric, fabric_port(fabric, part.port)->peer)->name[1]);
+	}
+	EXPECT_EQ(-ENOENT, part_find(fabric, "s:1", &part, &error));
+	EXPECT_TRUE(fabric_survives_storing(fabric));
+	EXPECT_EQ(-EINVAL, routes(fabric, "switch,destination,port\ns,h1,7\n"));
+	EXPECT_SAID("f:2: port: the ports of \"s\" have names, unlike \"7\"");
+	ASSERT_EQ(0, routes(fabric, "switch,destination,port\ns,h1,SWP7\ns,h2,swp1\n"));
+	EXPECT_EQ(7, way_to(fabric, "s", "h1"));
+	EXPECT_EQ(9, way_to(fabric, "s", "h2"));
 }
 
 TEST_F(files, the_first_snapshot_format_opens_and_damage_is_noticed)

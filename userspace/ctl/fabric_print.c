@@ -12,8 +12,8 @@ const char *guid_format(uint64_t guid, char text[FABRIC_TEXT_SIZE])
 
 const char *port_format(const struct fabric *fabric, port_id port, char text[FABRIC_TEXT_SIZE])
 {
-	snprintf(text, FABRIC_TEXT_SIZE, "%s:%u", fabric_owner(fabric, port)->name,
-		 fabric_port(fabric, port)->number);
+	snprintf(text, FABRIC_TEXT_SIZE, "%s:%s", fabric_owner(fabric, port)->name,
+		 fabric_port_label(fabric, port));
 	return text;
 }
 
@@ -44,6 +44,7 @@ void print_port(struct printer *printer, const char *key, const struct fabric *f
 	print_object(printer, key, NULL);
 	print_field(printer, "guid", NULL, value_text(guid_string(node->guid)));
 	print_field(printer, "port", NULL, value_number(fabric_port(fabric, port)->number));
+	print_field(printer, "port_name", NULL, value_text(fabric_port_name(fabric, port)));
 	print_field(printer, "name", NULL, value_text(node->name));
 	print_end(printer);
 }

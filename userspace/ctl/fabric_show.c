@@ -183,15 +183,17 @@ static void nodes_print(const struct shown *shown)
 	print_table_end(shown->printer);
 }
 
-#define PORT_COLUMNS(prefix, title)                                                         \
-	{ prefix "guid", NULL, 0 }, { prefix "port", NULL, 0 }, { prefix "name", NULL, 0 }, \
-	{                                                                                   \
-		NULL, title, 0                                                              \
+#define PORT_COLUMNS(prefix, title)                                                              \
+	{ prefix "guid", NULL, 0 }, { prefix "port", NULL, 0 }, { prefix "port_name", NULL, 0 }, \
+		{ prefix "name", NULL, 0 },                                                      \
+	{                                                                                        \
+		NULL, title, 0                                                                   \
 	}
 
 #define PORT_VALUES(fabric, port)                                  \
 	value_text(guid_string(fabric_owner(fabric, port)->guid)), \
 		value_number(fabric_port(fabric, port)->number),   \
+		value_text(fabric_port_name(fabric, port)),        \
 		value_text(fabric_owner(fabric, port)->name),      \
 		value_text(port_string(fabric, port))
 

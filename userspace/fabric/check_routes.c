@@ -64,12 +64,12 @@ static void report_black_hole(struct checking *checking, const struct dead_end *
 	} else if (!fabric_port(fabric, channel)->number) {
 		what = "forwards to itself";
 	} else if (end->key.stop == STOP_WRONG_NODE) {
-		what = findings_text(findings, "forwards to the wrong adapter, %s on its port %u",
+		what = findings_text(findings, "forwards to the wrong adapter, %s on its port %s",
 				     fabric_owner(fabric, fabric_port(fabric, channel)->peer)->name,
-				     fabric_port(fabric, channel)->number);
+				     fabric_port_label(fabric, channel));
 	} else {
-		what = findings_text(findings, "forwards to its port %u, which has no link",
-				     fabric_port(fabric, channel)->number);
+		what = findings_text(findings, "forwards to its port %s, which has no link",
+				     fabric_port_label(fabric, channel));
 		advice = "Check the cable on that port, and why nothing has routed round it.";
 	}
 	finding_take(checking_add(checking, SEVERITY_ERROR, "%s %s: this breaks %s", name, what,

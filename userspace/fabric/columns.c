@@ -20,7 +20,8 @@ int column_port(const struct csv *csv, size_t column, uint32_t *number, struct e
 	if (*number && *number <= FABRIC_MAX_PORTS)
 		return 0;
 	return lines_error(csv->lines, error,
-			   "%s: \"%.64s\" is not a port; number them from 1 to 255",
+			   "%s: \"%.64s\" is not a port; write a number from 1 to 255, or the "
+			   "name that the cable list has for a switch's, such as Eth1/7",
 			   csv->columns[column].name, csv->values[column]);
 }
 

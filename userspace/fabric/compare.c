@@ -23,7 +23,11 @@ port_id fabric_match_port(const struct fabric *from, port_id port, const struct 
 	node_id node = fabric_node_by_guid(to, fabric_owner(from, port)->guid);
 	uint32_t number = fabric_port(from, port)->number;
 
-	if (node == FABRIC_NONE || number > fabric_node(to, node)->port_count)
+	if (node == FABRIC_NONE)
+		return FABRIC_NONE;
+	if (fabric_port_name(from, port) && fabric_node(to, node)->port_names)
+		return fabric_port_by_name(to, node, fabric_port_name(from, port));
+	if (number > fabric_node(to, node)->port_count)
 		return FABRIC_NONE;
 	return fabric_node(to, node)->first_port + number;
 }

@@ -4,11 +4,14 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "core/text.h"
 
 #define MAX_LMC 7
 #define MAX_DESCRIPTION_BYTES 255
+#define MAX_PORT_NAME_BYTES 63
+#define DIGITS "0123456789"
 /* The bit of an EUI-64 that no vendor's numbers have. */
 #define LOCAL_GUID (UINT64_C(0x02) << 56)
 
@@ -147,6 +150,43 @@ int draft_identify(struct draft *draft, struct draft_end end, uint64_t guid, uin
 	return 0;
 }
 
+bool draft_is_port_name(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	if (text[length] || length > MAX_PORT_NAME_BYTES || !strpbrk(text, DIGITS))
+		return false;
+	return isalpha((unsigned char)*text) ||
+	       (strchr(text, '/') && strspn(text, DIGITS "/:") == length);
+}
+
+int draft_name_port(struct draft *draft, struct draft_end end, const char *name,
+		    struct error *error)
+{
+	int status = draft_reach(draft, end, error);
+
+	if (status)
+		return status;
+	draft->nodes.items[end.node].names_ports = true;
+	draft_port(draft, end)->name = arena_string(&draft->fabric->arena, name);
+	return draft_port(draft, end)->name ? 0 : error_no_memory(error);
+}
+
+const char *draft_end_text(const struct draft *draft, struct draft_end end,
+			   char text[DRAFT_END_SIZE])
+{
+	const struct draft_node *node = &draft->nodes.items[end.node];
+	const char *name = end.number < node->ports.count ? draft_port(draft, end)->name : NULL;
+
+	if (name)
+		snprintf(text, DRAFT_END_SIZE, "port %s of \"%s\"", name, node->description);
+	else
+		snprintf(text, DRAFT_END_SIZE, "port %u of \"%s\"", end.number, node->description);
+	return text;
+}
+
 static int end_plug(struct draft *draft, struct draft_end end, struct draft_end peer,
 		    struct link_rate rate, struct error *error)
 {
@@ -157,10 +197,8 @@ static int end_plug(struct draft *draft, struct draft_end end, struct draft_end 
 		return error_set(error, -EINVAL, "a cable is on port 0 of \"%s\"; ports start at 1",
 				 node->description);
 	if (port->peer.number && memcmp(&port->peer, &peer, sizeof(peer)) != 0)
-		return error_set(error, -EINVAL,
-				 "port %u of \"%s\" already has a cable, to port %u of \"%s\"",
-				 end.number, node->description, port->peer.number,
-				 draft->nodes.items[port->peer.node].description);
+		return error_set(error, -EINVAL, "%s already has a cable, to %s",
+				 draft_end_string(draft, end), draft_end_string(draft, port->peer));
 	port->peer = peer;
 	/* Where the two ends disagree, the slower holds. */
 	if (!port->rate.bits_per_second ?
@@ -174,8 +212,8 @@ int draft_cable(struct draft *draft, struct draft_end a, struct draft_end b, str
 		struct error *error)
 {
 	if (a.node == b.node && a.number == b.number)
-		return error_set(error, -EINVAL, "port %u of \"%s\" is cabled to itself", a.number,
-				 draft->nodes.items[a.node].description);
+		return error_set(error, -EINVAL, "%s is cabled to itself",
+				 draft_end_string(draft, a));
 	return draft_reach(draft, a, error)		  ?:
 		       draft_reach(draft, b, error)	  ?:
 		       end_plug(draft, a, b, rate, error) ?:

@@ -21,6 +21,7 @@ struct draft_port {
 	uint64_t guid;
 	struct draft_end peer; /* its number is 0 without a cable */
 	struct link_rate rate;
+	const char *name; /* or NULL */
 	uint16_t lid;
 	uint8_t lmc;
 	bool only_sends;
@@ -31,6 +32,7 @@ struct draft_node {
 	uint64_t guid;
 	enum node_kind kind;
 	bool guid_made_up;
+	bool names_ports;
 	const char *description;
 	const char *name; /* where the source has settled on one; else NULL */
 	const char *host; /* where the source says, and not only the description; else NULL */
@@ -81,6 +83,19 @@ static inline struct draft_port *draft_port(const struct draft *draft, struct dr
  */
 int draft_identify(struct draft *draft, struct draft_end end, uint64_t guid, uint64_t lid,
 		   uint64_t lmc, struct error *error);
+
+/* Call the port @name, which must be one that draft_is_port_name() takes. */
+int draft_name_port(struct draft *draft, struct draft_end end, const char *name,
+		    struct error *error);
+
+/* "swp7", "Eth1/7", "et-0/0/7:1" or "1/1/7", but not the date that a spreadsheet makes of "1/7". */
+bool draft_is_port_name(const char *text);
+
+/* For messages: port 7 of "leaf1". */
+#define DRAFT_END_SIZE 336
+const char *draft_end_text(const struct draft *draft, struct draft_end end,
+			   char text[DRAFT_END_SIZE]);
+#define draft_end_string(draft, end) draft_end_text(draft, end, (char[DRAFT_END_SIZE]){ 0 })
 
 /* The same cable may come again, from either end. Another on one of its ports is an error. */
 int draft_cable(struct draft *draft, struct draft_end a, struct draft_end b, struct link_rate rate,

@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "core/text.h"
 
@@ -82,6 +83,22 @@ port_id fabric_port_by_lid(const struct fabric *fabric, uint32_t subnet, uint32_
 	if (subnet >= fabric->subnets.count || lid >= fabric->subnets.items[subnet].lid_count)
 		return FABRIC_NONE;
 	return fabric->subnets.items[subnet].port_by_lid[lid];
+}
+
+port_id fabric_port_by_name(const struct fabric *fabric, node_id id, const char *name)
+{
+	const struct fabric_node *node = fabric_node(fabric, id);
+
+	for (uint32_t i = 1; node->port_names && i <= node->port_count; i++)
+		if (node->port_names[i] && !strcasecmp(node->port_names[i], name))
+			return node->first_port + i;
+	return FABRIC_NONE;
+}
+
+const char *fabric_port_text(const struct fabric *fabric, port_id port, char digits[4])
+{
+	snprintf(digits, 4, "%u", fabric_port(fabric, port)->number);
+	return fabric_port_name(fabric, port) ?: digits;
 }
 
 bool fabric_gid_parse(const char *text, uint8_t gid[16])

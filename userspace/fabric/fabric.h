@@ -58,6 +58,7 @@ struct fabric_node {
 	const char *device; /* likewise: "mlx5_0", "HCA-1" */
 	port_id first_port; /* number 0; number n is first_port + n */
 	uint32_t port_count; /* the highest number */
+	const char **port_names; /* by number, where the source has "Eth1/7"; else NULL */
 	uint32_t subnet; /* of a switch; an adapter's ports each have their own */
 	struct forwarding_table table;
 	uint8_t *lanes; /* see fabric_lanes(); NULL where unknown */
@@ -172,6 +173,14 @@ static inline const struct fabric_node *fabric_owner(const struct fabric *fabric
 	return fabric_node(fabric, fabric_port(fabric, port)->node);
 }
 
+/* NULL for a port that has only its number. */
+static inline const char *fabric_port_name(const struct fabric *fabric, port_id port)
+{
+	const struct fabric_node *node = fabric_owner(fabric, port);
+
+	return node->port_names ? node->port_names[port - node->first_port] : NULL;
+}
+
 /* The port that @node's table has for @lid. Whether it is known there is the caller's to ask. */
 static inline uint8_t fabric_table_port(const struct fabric_node *node, uint32_t lid)
 {
@@ -214,6 +223,11 @@ node_id fabric_node_by_guid(const struct fabric *fabric, uint64_t guid);
 port_id fabric_port_by_guid(const struct fabric *fabric, uint64_t guid);
 port_id fabric_port_by_gid(const struct fabric *fabric, const uint8_t gid[16]);
 port_id fabric_port_by_lid(const struct fabric *fabric, uint32_t subnet, uint32_t lid);
+port_id fabric_port_by_name(const struct fabric *fabric, node_id id, const char *name);
+
+/* What its switch calls a port: the name, or else the number, which is put in @digits. */
+const char *fabric_port_text(const struct fabric *fabric, port_id port, char digits[4]);
+#define fabric_port_label(fabric, port) fabric_port_text(fabric, port, (char[4]){ 0 })
 
 /* Read an IPv4 or IPv6 address, or a GID. */
 bool fabric_gid_parse(const char *text, uint8_t gid[16]);

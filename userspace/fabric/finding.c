@@ -88,8 +88,8 @@ const char *findings_port(struct findings *findings, const struct fabric *fabric
 {
 	if (!fabric_port(fabric, port)->number)
 		return fabric_owner(fabric, port)->name;
-	return findings_text(findings, "%s:%u", fabric_owner(fabric, port)->name,
-			     fabric_port(fabric, port)->number);
+	return findings_text(findings, "%s:%s", fabric_owner(fabric, port)->name,
+			     fabric_port_label(fabric, port));
 }
 
 const char *findings_cable(struct findings *findings, const struct fabric *fabric, port_id port)

@@ -18,6 +18,11 @@ static int node_lay(struct fabric *fabric, const struct draft_node *from)
 				    .port_count = from->ports.count - 1,
 				    .subnet = FABRIC_NONE };
 
+	if (from->names_ports) {
+		node.port_names = arena_array(&fabric->arena, from->ports.count, sizeof(char *));
+		if (!node.port_names)
+			return -ENOMEM;
+	}
 	for (uint32_t i = 0; i < from->ports.count; i++) {
 		const struct draft_port *given = &from->ports.items[i];
 		struct fabric_port port = { .guid = given->guid,
@@ -29,6 +34,8 @@ static int node_lay(struct fabric *fabric, const struct draft_node *from)
 					    .lmc = given->lmc,
 					    .number = i };
 
+		if (node.port_names)
+			node.port_names[i] = given->name;
 		if (node.kind == NODE_SWITCH)
 			port.guid = from->ports.items[0].guid ?: node.guid;
 		if (vector_push(&fabric->ports, port))

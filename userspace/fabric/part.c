@@ -122,7 +122,20 @@ static int whole_find(const struct fabric *fabric, const char *text, struct part
 	return best ? 0 : -ENOENT;
 }
 
-static int port_choose(const struct fabric *fabric, const char *name, uint64_t number,
+/* Where ports have names their numbers are arbitrary, and so choose none. */
+static port_id port_find(const struct fabric *fabric, node_id id, const char *text)
+{
+	const struct fabric_node *node = fabric_node(fabric, id);
+	uint64_t number;
+
+	if (node->port_names)
+		return fabric_port_by_name(fabric, id, text);
+	if (text_parse_number(text, &number, NULL) || number > node->port_count)
+		return FABRIC_NONE;
+	return node->first_port + number;
+}
+
+static int port_choose(const struct fabric *fabric, const char *name, const char *port,
 		       struct part *part, struct error *error)
 {
 	const struct fabric_node *node = fabric_node(fabric, part->node);
@@ -131,29 +144,33 @@ static int port_choose(const struct fabric *fabric, const char *name, uint64_t n
 		return error_set(error, -EINVAL,
 				 "\"%s\" has %zu adapters; name one, as in \"%s:1\"", name,
 				 part->node_count, node->name);
-	if (number > node->port_count ||
-	    fabric_port(fabric, node->first_port + number)->peer == FABRIC_NONE)
-		return error_set(error, -ENOENT, "\"%s\" has no cable on port %llu", node->name,
-				 (unsigned long long)number);
-	part->port = node->first_port + number;
-	return 0;
+	part->port = port_find(fabric, part->node, port);
+	if (part->port != FABRIC_NONE && fabric_port(fabric, part->port)->peer != FABRIC_NONE)
+		return 0;
+	return error_set(error, -ENOENT,
+			 "\"%s\" has no cable on port %.64s; \"vernierctl fabric show --list "
+			 "links\" gives the ports",
+			 node->name, port);
 }
 
 int part_find(const struct fabric *fabric, const char *text, struct part *part, struct error *error)
 {
-	const char *colon = strrchr(text, ':');
+	size_t length = strlen(text);
 	int status = -ENOENT;
 	char name[PART_SIZE];
-	uint64_t number;
+	char *colon;
 
-	if (*text && strlen(text) < sizeof(name))
+	if (length && length < sizeof(name)) {
 		status = whole_find(fabric, text, part, error);
-	if (status == -ENOENT && colon && colon > text && strlen(text) < sizeof(name) &&
-	    !text_parse_number(colon + 1, &number, NULL)) {
-		snprintf(name, sizeof(name), "%.*s", (int)(colon - text), text);
-		status = whole_find(fabric, name, part, error);
-		if (!status)
-			return port_choose(fabric, name, number, part, error);
+		memcpy(name, text, length + 1);
+		/* Both a node's name and a port's can hold colons. */
+		while (status == -ENOENT && (colon = strrchr(name, ':')) && colon > name) {
+			*colon = '\0';
+			status = whole_find(fabric, name, part, error);
+			if (!status)
+				return port_choose(fabric, name, text + (colon + 1 - name), part,
+						   error);
+		}
 	}
 	if (status == -ENOENT)
 		error_set(error, status,

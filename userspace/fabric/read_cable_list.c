@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The cable list of an Ethernet fabric: a CSV row for each cable, with hosts as HOST/DEVICE. */
+#include <ctype.h>
 #include <errno.h>
+#include <strings.h>
 
 #include "fabric/columns.h"
 #include "fabric/format.h"
@@ -75,30 +77,80 @@ static int address_add(struct cable_list *list, const char *text, int length, st
 	if (!owner || (added && vector_push(&draft->addresses, address)))
 		return error_no_memory(error);
 	if (!added && memcmp(&owner->end, &end, sizeof(end)) != 0)
-		return error_set(error, -EINVAL, "%.*s is already the address of port %u of \"%s\"",
-				 length, text, owner->end.number,
-				 draft->nodes.items[owner->end.node].description);
+		return error_set(error, -EINVAL, "%.*s is already the address of %s", length, text,
+				 draft_end_string(draft, owner->end));
 	owner->end = end;
 	return 0;
+}
+
+static bool number_is_free(const struct draft_node *node, uint64_t number)
+{
+	return number && (number >= node->ports.count || !node->ports.items[number].name);
+}
+
+/* A new name gets the number that it ends in, or where that is taken the first that is free. */
+static int named_port_read(struct draft *draft, const char *name, struct draft_end *end,
+			   struct error *error)
+{
+	const struct draft_node *node = &draft->nodes.items[end->node];
+	const char *digits = name + strlen(name);
+	uint64_t number;
+
+	for (end->number = 1; end->number < node->ports.count; end->number++)
+		if (!strcasecmp(draft_port(draft, *end)->name ?: "", name))
+			return 0;
+	while (digits > name && isdigit((unsigned char)digits[-1]))
+		digits--;
+	number = strtoull(digits, NULL, 10);
+	if (number >= TABLE_NO_ROUTE || !number_is_free(node, number))
+		for (number = 1; !number_is_free(node, number); number++)
+			continue;
+	if (number > FABRIC_MAX_PORTS)
+		return error_set(error, -EINVAL, "\"%s\" has more than 255 ports",
+				 node->description);
+	end->number = (uint32_t)number;
+	return draft_name_port(draft, *end, name, error);
+}
+
+/* A host's port is the number that its RDMA device gives it. Only a switch's has a name. */
+static int port_read(struct cable_list *list, size_t column, struct draft_end *end)
+{
+	struct reading *reading = list->reading;
+	const struct draft_node *node = &reading->draft.nodes.items[end->node];
+	const char *text = list->csv.values[column];
+	bool named = node->kind == NODE_SWITCH && draft_is_port_name(text);
+	int status = named ? 0 : column_port(&list->csv, column, &end->number, reading->error);
+
+	if (!status && node->ports.count > 1 && named != node->names_ports)
+		return lines_error(reading->lines, reading->error,
+				   "%s: the other ports of \"%s\" have %s, unlike \"%s\"; write "
+				   "them all one way",
+				   columns[column].name, node->description,
+				   named ? "numbers" : "names", text);
+	if (!named)
+		return status;
+	return reading_blame(reading, named_port_read(&reading->draft, text, end, reading->error));
 }
 
 static int end_read(struct cable_list *list, size_t first, struct draft_end *end)
 {
 	const char *addresses = list->csv.values[first + ADDRESS];
 	struct error *error = list->reading->error;
-	int status = column_port(&list->csv, first + PORT, &end->number, error);
+	int status = node_read(list, list->csv.values[first + NAME], error);
 
+	if (status < 0)
+		return reading_blame(list->reading, status);
+	end->node = status;
+	status = port_read(list, first + PORT, end);
 	if (status)
 		return status;
-	status = node_read(list, list->csv.values[first + NAME], error);
-	end->node = status;
-	while (status >= 0 && *(addresses += strspn(addresses, " ,;"))) {
+	while (!status && *(addresses += strspn(addresses, " ,;"))) {
 		int length = (int)strcspn(addresses, " ,;");
 
 		status = address_add(list, addresses, length, *end, error);
 		addresses += length;
 	}
-	return status < 0 ? reading_blame(list->reading, status) : 0;
+	return reading_blame(list->reading, status);
 }
 
 /* "100", "100G", "2.5 Gb/s", "25GbE", "100000Mb/s" or "4xEDR". */

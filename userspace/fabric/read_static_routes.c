@@ -48,9 +48,9 @@ static int route_set(struct static_routes *routes, const struct static_route *ro
 	rank = &routes->ranks[route->node][port->lid];
 	if (*rank == route->rank && node->table.ports[port->lid] != route->port)
 		return error_set(routes->reading->error, -EINVAL,
-				 "\"%s\" already sends this out of port %u; for ECMP leave out "
-				 "--routes",
-				 node->name, node->table.ports[port->lid]);
+				 "\"%s\" already sends this out of another port; for ECMP leave "
+				 "out --routes",
+				 node->name);
 	if (*rank < route->rank) {
 		*rank = route->rank;
 		node->table.ports[port->lid] = route->port;
@@ -127,7 +127,7 @@ static int destination_route(struct static_routes *routes, struct static_route *
 	return status;
 }
 
-static int route_read(struct static_routes *routes, uint32_t port, struct error *error)
+static int switch_find(struct static_routes *routes, node_id *id, struct error *error)
 {
 	const struct fabric *fabric = routes->reading->fabric;
 	const struct fabric_node *node;
@@ -136,13 +136,40 @@ static int route_read(struct static_routes *routes, uint32_t port, struct error 
 
 	if (status)
 		return status;
+	*id = part.node;
 	node = fabric_node(fabric, part.node);
 	if (node->kind != NODE_SWITCH)
 		return error_set(error, -EINVAL, "\"%s\" is not a switch", node->name);
-	if (!routes->ranks[part.node] && table_begin(routes, part.node))
-		return error_no_memory(error);
-	/* A port without a cable is no mistake in the file: it is a black hole, for the check. */
-	return destination_route(routes, &(struct static_route){ part.node, port, RANK_NONE });
+	return !routes->ranks[*id] && table_begin(routes, *id) ? error_no_memory(error) : 0;
+}
+
+/* A port without a cable is no mistake in the file: it is a black hole, for the check. */
+static int port_read(struct static_routes *routes, struct static_route *route, struct error *error)
+{
+	const struct fabric *fabric = routes->reading->fabric;
+	const struct fabric_node *node = fabric_node(fabric, route->node);
+	const char *text = routes->csv.values[PORT];
+	port_id port = fabric_port_by_name(fabric, route->node, text);
+
+	if (!node->port_names)
+		return column_port(&routes->csv, PORT, &route->port, error);
+	if (!draft_is_port_name(text))
+		return lines_error(routes->csv.lines, error,
+				   "port: the ports of \"%s\" have names, unlike \"%.64s\"; write "
+				   "them as the cable list does",
+				   node->name, text);
+	route->port = port != FABRIC_NONE ? port - node->first_port :
+					    min_u64(node->port_count + 1, TABLE_NO_ROUTE);
+	return 0;
+}
+
+static int route_read(struct static_routes *routes, struct error *error)
+{
+	struct static_route route = { .rank = RANK_NONE };
+	int status = reading_blame(routes->reading, switch_find(routes, &route.node, error));
+
+	status = status ?: port_read(routes, &route, error);
+	return status ?: reading_blame(routes->reading, destination_route(routes, &route));
 }
 
 static int static_routes_read(struct reading *reading)
@@ -150,16 +177,13 @@ static int static_routes_read(struct reading *reading)
 	struct static_routes routes = { .reading = reading };
 	struct error *error = reading->error;
 	int status = csv_begin(&routes.csv, reading->lines, columns, ARRAY_SIZE(columns), error);
-	uint32_t port;
 
 	routes.ranks = arena_array(&routes.arena, reading->fabric->nodes.count, sizeof(uint8_t *));
 	if (!routes.ranks)
 		status = error_no_memory(error);
 	reading_replace_tables(reading);
-	while (routes.ranks && !status && (status = csv_next(&routes.csv, error)) > 0) {
-		status = column_port(&routes.csv, PORT, &port, error);
-		status = status ?: reading_blame(reading, route_read(&routes, port, error));
-	}
+	while (routes.ranks && !status && (status = csv_next(&routes.csv, error)) > 0)
+		status = route_read(&routes, error);
 	csv_free(&routes.csv);
 	arena_free(&routes.arena);
 	return status;

@@ -98,9 +98,14 @@ static int node_read(struct snapshot_reader *reader, const Stored__Node *from)
 	status = draft_reach(draft, (struct draft_end){ number, from->port_count }, reader->error);
 	for (size_t i = 0; !status && i < from->n_ports; i++) {
 		const Stored__Port *port = from->ports[i];
+		const struct draft_end end = { number, port->number };
 
-		status = draft_identify(draft, (struct draft_end){ number, port->number },
-					port->guid, port->lid, port->lmc, reader->error);
+		if (*port->name && !draft_is_port_name(port->name))
+			return corrupt(reader, "a port's name is malformed");
+		status =
+			draft_identify(draft, end, port->guid, port->lid, port->lmc, reader->error);
+		if (!status && *port->name)
+			status = draft_name_port(draft, end, port->name, reader->error);
 	}
 	return status;
 }

@@ -82,15 +82,18 @@ static void node_write(struct snapshot_writer *writer, const struct fabric_node 
 	node.device = text_of(from->device);
 	node.port_count = from->port_count;
 	node.ports = listed;
-	for (uint32_t i = 0; i <= (from->kind == NODE_SWITCH ? 0 : from->port_count); i++) {
+	for (uint32_t i = 0; i <= from->port_count; i++) {
 		const struct fabric_port *port = fabric_port(writer->fabric, from->first_port + i);
 
 		stored__port__init(&ports[i]);
 		ports[i].number = i;
-		ports[i].guid = port->guid;
-		ports[i].lid = port->lid;
-		ports[i].lmc = port->lmc;
-		if (port->guid || port->lid)
+		ports[i].name = text_of(fabric_port_name(writer->fabric, from->first_port + i));
+		if (!i || from->kind != NODE_SWITCH) {
+			ports[i].guid = port->guid;
+			ports[i].lid = port->lid;
+			ports[i].lmc = port->lmc;
+		}
+		if (ports[i].guid || ports[i].lid || *ports[i].name)
 			listed[node.n_ports++] = &ports[i];
 	}
 	item_write(writer, nodes, &node);

@@ -35,6 +35,7 @@ static inline bool ports_equal(const struct fabric *a, const struct fabric *b, p
 
 	return x->guid == y->guid && x->peer == y->peer && x->link == y->link && x->lid == y->lid &&
 	       x->lmc == y->lmc && x->subnet == y->subnet &&
+	       texts_equal(fabric_port_name(a, id), fabric_port_name(b, id)) &&
 	       arrays_equal(a->service_levels ? a->service_levels[id] : NULL,
 			    b->service_levels ? b->service_levels[id] : NULL,
 			    a->subnets.items[x->subnet].lid_count);
