@@ -9,7 +9,7 @@
 . tests/cli/stand_ins_lib.sh
 
 config=$work/vernier.conf token=0123456789abcdef-token
-(umask 077; printf '\xef\xbb\xbf%s\r\n' $token | tee "$work/token" >"$work/key")
+(umask 077; printf '\xef\xbb\xbf%s\r\n' $token >"$work/token"; rev <<<$token >"$work/key")
 http=("library = off" "[daemon]" "host = node1" "devices = none" "[http]" "enabled = on" "port = 0")
 
 # request PATH [OPTION...]: prints the status, and leaves the body in $work/body.
@@ -48,6 +48,12 @@ refused "a token that a group can change" "open: its group can change the token"
 install -m 600 <(echo short) "$work/short"
 refused "a short key" "short: a key is one word of 16 to 256" "${http[@]}" "token_file = $work/token" \
 	"[probes]" "enabled = on" "key_file = $work/short"
+refused "a key that is the token" "token: the key is the same as the token" "${http[@]}" \
+	"token_file = $work/token" "[probes]" "enabled = on" "key_file = $work/token"
+check_exit "--check-config warns of that" 0 "would not start here: .*the same as the token" \
+	"$real_daemon" --check-config "$config"
+refused "a partition that could be decimal" ':11: partition: "8001" is not a partition key' "[probes]" \
+	"partition = 8001"
 refused "probes without HTTP" ':11: \[probes\] needs "enabled = on" in \[http\]' "[probes]" "enabled = on"
 refused "an address with a port" ':11: address: "127.0.0.1:80" is not an IP address' "[http]" \
 	"address = 127.0.0.1:80"

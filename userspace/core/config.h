@@ -101,6 +101,7 @@ struct config {
 	uint64_t trace_rate; /* datagrams a second; 0 for no tracing [20] */
 	uint64_t probe_service_level; /* [0] */
 	uint64_t probe_traffic_class; /* [0] */
+	uint64_t probe_partition; /* [0: each port's first] */
 
 	/* [filter] */
 	unsigned int ops; /* 1 << Vernier__Op for each that is kept [all] */

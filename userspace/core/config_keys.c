@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "core/config_keys.h"
 
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
 #include "core/text.h"
 
 static const struct config_word flag_words[] = {
@@ -56,6 +61,17 @@ static const struct config_word op_words[] = {
 		__VA_ARGS__                                                                      \
 	}
 #define RANGE(kind, from, to) .quantity = text_parse_##kind, .lowest = (from), .highest = (to)
+
+/* In hexadecimal, as OpenSM and sysfs write it. Without "0x", 8001 could be either. */
+static int parse_partition(const char *text, uint64_t *key, struct error *error)
+{
+	if (*text && (strncasecmp(text, "0x", 2) != 0 || !text[2] ||
+		      text[2 + strspn(text + 2, "0123456789abcdefABCDEF")]))
+		return error_set(error, -EINVAL, "\"%.64s\" is not a partition key, such as 0x8001",
+				 text);
+	*key = strtoull(text, NULL, 16);
+	return 0;
+}
 
 const struct config_key config_keys[] = {
 	KEY("daemon", "host", host, host, .highest = "64"),
@@ -114,6 +130,8 @@ const struct config_key config_keys[] = {
 	KEY("probes", "trace_rate", trace_rate, quantity, RANGE(number, "0", "1000")),
 	KEY("probes", "service_level", probe_service_level, quantity, RANGE(number, "0", "15")),
 	KEY("probes", "traffic_class", probe_traffic_class, quantity, RANGE(number, "0", "255")),
+	KEY("probes", "partition", probe_partition, quantity, .quantity = parse_partition,
+	    .lowest = "0x0", .highest = "0xffff", .may_be_empty = true),
 
 	KEY("filter", "ops", ops, set, .list = true, .words = op_words),
 	KEY("filter", "min_size", min_size_bytes, quantity, .quantity = text_parse_size),

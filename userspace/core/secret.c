@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/config.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SPACE " \t\r\n"
 #define MAKE_ONE "make one with \"(umask 077; head -c 32 /dev/urandom | base64 >FILE)\""
@@ -56,4 +58,21 @@ int secret_read(struct secret *secret, const char *path, const char *what, struc
 	close(fd);
 	explicit_bzero(text, sizeof(text));
 	return status ? error_prefix(error, status, "%s", path) : 0;
+}
+
+int secrets_read(struct secrets *secrets, const struct config *config, struct error *error)
+{
+	int status = 0;
+
+	if (config->http)
+		status = secret_read(&secrets->token, config->http_token_file, "token", error);
+	if (status || !config->probes)
+		return status;
+	status = secret_read(&secrets->key, config->probe_key_file, "key", error);
+	if (!status && config->http && !strcmp(secrets->key.text, secrets->token.text))
+		return error_set(error, -EINVAL,
+				 "%s: the key is the same as the token, which travels in the "
+				 "clear; " MAKE_ONE,
+				 config->probe_key_file);
+	return status;
 }

@@ -18,4 +18,14 @@ struct secret {
  */
 int secret_read(struct secret *secret, const char *path, const char *what, struct error *error);
 
+struct config;
+
+/* Those of [http] and [probes], each if it is on. The key must differ from the token. */
+struct secrets {
+	struct secret token;
+	struct secret key;
+};
+
+int secrets_read(struct secrets *secrets, const struct config *config, struct error *error);
+
 #endif

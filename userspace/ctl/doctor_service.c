@@ -8,14 +8,14 @@
 
 #define MEND_SECRET "copy the cluster's file there, readable by root alone"
 
-/* A running daemon has read it already, and a user cannot. */
-static void check_secret(struct doctor *doctor, const char *path, const char *what)
+/* A running daemon has read them already, and a user cannot. */
+static void check_secrets(struct doctor *doctor)
 {
-	struct secret secret;
+	struct secrets secrets;
 	struct error error;
-	int status = secret_read(&secret, path, what, &error);
+	int status = secrets_read(&secrets, &doctor->config, &error);
 
-	explicit_bzero(&secret, sizeof(secret));
+	explicit_bzero(&secrets, sizeof(secrets));
 	if (status && status != -EACCES)
 		doctor_problem(doctor, 0, MEND_SECRET, "%s", error.text);
 }
@@ -24,8 +24,7 @@ void check_http(struct doctor *doctor)
 {
 	const char *address = status_text(doctor->status, "http.address");
 
-	if (doctor->config.http)
-		check_secret(doctor, doctor->config.http_token_file, "token");
+	check_secrets(doctor);
 	if (!*address)
 		return;
 	if (status_number(doctor->status, "http.unauthorized"))
@@ -45,8 +44,6 @@ void check_probes(struct doctor *doctor)
 	struct json_object *probes = status_member(doctor->status, "probes");
 	const char *reason = status_text(probes, "reason");
 
-	if (doctor->config.probes)
-		check_secret(doctor, doctor->config.probe_key_file, "key");
 	if (!status_member(probes, "lanes"))
 		return;
 	if (*reason || !status_number(probes, "lanes"))

@@ -9,6 +9,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "core/secret.h"
 #include "daemon/daemon.h"
 #include "daemon/log.h"
 
@@ -78,13 +79,19 @@ static void arguments_parse(struct arguments *arguments, int argc, char **argv)
 
 static int check_config(const char *path)
 {
+	struct secrets secrets;
 	struct config config;
 	struct error error;
+	int status;
 
 	if (config_read(&config, path, &error)) {
 		log_error("%s", error.text);
 		return EXIT_TROUBLE;
 	}
+	/* Only a warning: the file may be meant for another node. A user cannot read the secrets. */
+	status = secrets_read(&secrets, &config, &error);
+	if (status && status != -EACCES)
+		log_warning("the daemon would not start here: %s", error.text);
 	config_free(&config);
 	if (path || !access(CONFIG_DEFAULT_PATH, F_OK))
 		printf("%s: valid\n", path ?: CONFIG_DEFAULT_PATH);

@@ -29,6 +29,7 @@ struct verbs_port {
 	uint8_t *slots; /* to receive into, by lane; then to send from */
 	uint8_t number;
 	uint8_t gid_index;
+	uint16_t partition_index;
 	bool ethernet;
 	bool global; /* its datagrams need a routing header */
 	bool failed;
@@ -45,6 +46,8 @@ struct handle {
 		uint32_t lane;
 	} key;
 	struct ibv_ah *address; /* NULL where it could not be made */
+	struct ibv_ah *retired; /* the one before, which a send may still use */
+	uint64_t instance; /* of the daemon that it was made for */
 	uint64_t made_ns;
 };
 
@@ -99,6 +102,16 @@ static struct handle *handle_get(struct probe_verbs *verbs, size_t lane,
 	return NULL;
 }
 
+/* A handle holds the next hop's MAC address, and a peer may have come back with a new adapter. */
+static void handle_retire(struct handle *handle)
+{
+	if (!handle->address)
+		return;
+	if (handle->retired)
+		ibv_destroy_ah(handle->retired);
+	handle->retired = handle->address;
+}
+
 static bool verbs_resolve(struct probe_transport *transport, size_t lane,
 			  const struct probe_address *to)
 {
@@ -116,14 +129,16 @@ static bool verbs_resolve(struct probe_transport *transport, size_t lane,
 		.port_num = port->number,
 	};
 
-	if (!handle || handle->address)
+	if (!handle || (handle->address && (!port->ethernet || handle->instance == to->instance)))
 		return handle;
 	/* On Ethernet the kernel waits for the next hop's address, up to a second. */
-	if (handle->made_ns && verbs_now(transport) < handle->made_ns + HANDLE_RETRY_NS)
-		return false;
+	if (handle->made_ns && transport->now_ns(transport) < handle->made_ns + HANDLE_RETRY_NS)
+		return handle->address;
+	handle_retire(handle);
 	memcpy(path.grh.dgid.raw, to->gid, GID_SIZE);
+	handle->instance = to->instance;
 	handle->address = ibv_create_ah(port->domain, &path);
-	handle->made_ns = verbs_now(transport);
+	handle->made_ns = transport->now_ns(transport);
 	return handle->address;
 }
 
@@ -178,6 +193,7 @@ static int port_open_lane(struct verbs_port *port, size_t index)
 	};
 	struct ibv_qp_attr init = { .qp_state = IBV_QPS_INIT,
 				    .qkey = QUEUE_KEY,
+				    .pkey_index = port->partition_index,
 				    .port_num = port->number };
 	struct ibv_qp_attr receive = { .qp_state = IBV_QPS_RTR },
 			   send = { .qp_state = IBV_QPS_RTS };
@@ -208,20 +224,33 @@ static int gid_merit(const struct ibv_gid_entry *entry)
 	return IN6_IS_ADDR_V4MAPPED(&address) ? 2 : 1;
 }
 
-static int port_find_address(struct verbs_port *port, struct probe_address *address)
+/* Two limited members drop each other's packets, which would pass for dead links. */
+static int port_find_partition(struct verbs_port *port, uint16_t wanted, uint16_t table_length)
+{
+	__be16 key;
+
+	for (uint16_t i = 0; i < (wanted ? table_length : 1); i++) {
+		if (ibv_query_pkey(port->context, port->number, i, &key) ||
+		    !(ntohs(key) & FULL_MEMBER) || (wanted && ntohs(key) != (wanted | FULL_MEMBER)))
+			continue;
+		port->partition_index = i;
+		return 0;
+	}
+	return -ENOKEY;
+}
+
+static int port_find_address(struct verbs_port *port, uint16_t partition,
+			     struct probe_address *address)
 {
 	struct ibv_port_attr facts;
 	struct ibv_gid_entry entry;
-	__be16 partition;
 	int status = -ibv_query_port(port->context, port->number, &facts), best = 0;
 
 	if (status)
 		return status;
 	port->ethernet = facts.link_layer == IBV_LINK_LAYER_ETHERNET;
 	port->global = port->ethernet || (facts.flags & IBV_QPF_GRH_REQUIRED);
-	/* Two limited members drop each other's packets, which would pass for dead links. */
-	if (!port->ethernet && !ibv_query_pkey(port->context, port->number, 0, &partition) &&
-	    !(ntohs(partition) & FULL_MEMBER))
+	if (!port->ethernet && port_find_partition(port, partition, facts.pkey_tbl_len))
 		return -ENOKEY;
 	address->lid = facts.lid;
 	for (int i = 0; i < facts.gid_tbl_len && i <= UINT8_MAX && best < 2; i++) {
@@ -296,7 +325,8 @@ static int verbs_add_port(struct probe_verbs *verbs, struct ibv_device **devices
 	*port = (struct verbs_port){ .context = ibv_open_device(*devices),
 				     .number = (uint8_t)wanted->number,
 				     .first_lane = verbs->transport.lane_count };
-	status = port->context ? port_find_address(port, &lane.address) : -ENODEV;
+	status = port->context ? port_find_address(port, verbs->class.partition, &lane.address) :
+				 -ENODEV;
 	/* InfiniBand routes by the destination alone, so more lanes would see nothing more. */
 	port->lane_count = port->ethernet ? PROBE_MAX_LANES : 1;
 	status = status ?: port_open_queues(port);
@@ -344,9 +374,14 @@ struct probe_transport *probe_verbs_open(const struct probe_ports *ports, struct
 		if (status == -EADDRNOTAVAIL)
 			error_set(problem, status, "%s/%u has no routable RoCE v2 address",
 				  port->device, port->number);
+		else if (status == -ENOKEY && class.partition)
+			error_set(problem, status, "%s/%u is no full member of partition %#06x",
+				  port->device, port->number, class.partition);
 		else if (status == -ENOKEY)
-			error_set(problem, status, "%s/%u is no full member of its first partition",
-				  port->device, port->number);
+			error_set(
+				problem, status,
+				"%s/%u is no full member of its first partition; set \"partition\"",
+				port->device, port->number);
 		else if (status)
 			error_system(problem, status, "cannot open %s/%u with libibverbs",
 				     port->device, port->number);
@@ -362,9 +397,11 @@ void probe_verbs_close(struct probe_transport *transport)
 
 	for (size_t i = 0; i < verbs->port_count; i++)
 		port_close_queue_pairs(&verbs->ports[i]);
-	map_for_each(struct handle, handle, &verbs->handles)
-		if (handle->address)
-			ibv_destroy_ah(handle->address);
+	map_for_each(struct handle, handle, &verbs->handles) {
+		handle_retire(handle);
+		if (handle->retired)
+			ibv_destroy_ah(handle->retired);
+	}
 	map_free(&verbs->handles);
 	for (size_t i = 0; i < verbs->port_count; i++)
 		port_close(&verbs->ports[i]);

@@ -24,6 +24,7 @@ struct probe_ports {
 struct probe_class {
 	uint8_t service_level;
 	uint8_t traffic_class;
+	uint16_t partition; /* on InfiniBand; 0 for the port's first */
 };
 
 /* Leaves out a port that it cannot use, and says why in @problem. NULL when out of memory. */

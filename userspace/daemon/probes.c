@@ -139,27 +139,27 @@ static void *probes_run(void *context)
 	return NULL;
 }
 
-int probes_open(const struct config *config, struct probes **opened, struct error *error)
+int probes_open(const struct config *config, const struct secret *key, struct probes **opened,
+		struct error *error)
 {
 	struct probes *probes = calloc(1, sizeof(*probes));
-	int status;
 
 	if (!probes)
 		return error_no_memory(error);
 	probes->class = (struct probe_class){ (uint8_t)config->probe_service_level,
-					      (uint8_t)config->probe_traffic_class };
+					      (uint8_t)config->probe_traffic_class,
+					      (uint16_t)config->probe_partition };
+	probes->key = *key;
 	probes->rate = (unsigned int)config->probe_rate;
 	pthread_mutex_init(&probes->brief_lock, NULL);
 	pthread_mutex_init(&probes->lock, NULL);
 	error_set(&probes->status.problem, 0, "no RDMA port is active");
-	status = secret_read(&probes->key, config->probe_key_file, "key", error);
-	if (!status && thread_start(&probes->thread, probes_run, probes))
-		status = error_set(error, -EAGAIN, "cannot start the probes' thread");
-	if (status)
+	if (thread_start(&probes->thread, probes_run, probes)) {
 		free(probes);
-	else
-		*opened = probes;
-	return status;
+		return error_set(error, -EAGAIN, "cannot start the probes' thread");
+	}
+	*opened = probes;
+	return 0;
 }
 
 void probes_close(struct probes *probes)

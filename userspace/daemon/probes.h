@@ -17,7 +17,8 @@ struct probes_status {
 	struct error problem; /* why a port has no lanes, or empty */
 };
 
-int probes_open(const struct config *config, struct probes **opened, struct error *error);
+int probes_open(const struct config *config, const struct secret *key, struct probes **opened,
+		struct error *error);
 void probes_close(struct probes *probes);
 
 /* The ports to use from now on. It never waits for a device. */

@@ -206,12 +206,15 @@ static int service_start(struct service *service, const struct monitor *monitor,
 					  .port = (uint16_t)config->http_port,
 					  .routes = routes,
 					  .context = service };
-	int status = secret_read(&settings.token, config->http_token_file, "token", error);
+	struct secrets secrets = { 0 };
+	int status = secrets_read(&secrets, config, error);
 
+	settings.token = secrets.token;
 	snprintf(service->host, sizeof(service->host), "%s", config->host);
 	snprintf(service->address, sizeof(service->address), "%s", config->http_address);
 	if (!status && config->probes)
-		status = probes_open(config, &service->probes, error);
+		status = probes_open(config, &secrets.key, &service->probes, error);
+	explicit_bzero(&secrets, sizeof(secrets));
 	if (!status && config->probes && config->trace_rate) {
 		service->tracer = tracer_open((unsigned int)config->trace_rate);
 		status = service->tracer ? 0 : error_no_memory(error);
@@ -335,6 +338,7 @@ const char *service_changed_section(const struct config *old, const struct confi
 	    old->trace_rate != new->trace_rate ||
 	    old->probe_service_level != new->probe_service_level ||
 	    old->probe_traffic_class != new->probe_traffic_class ||
+	    old->probe_partition != new->probe_partition ||
 	    strcmp(old->probe_key_file, new->probe_key_file) != 0)
 		return "probes";
 	return NULL;
