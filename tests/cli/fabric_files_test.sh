@@ -62,7 +62,7 @@ check_exit "ports are shown by their names" 0 "h1/r:1 +leaf:Eth1/1/1.*leaf:Eth1/
 vernierctl fabric snapshot --topology "$work/named.csv" -o "$work/before" >/dev/null
 vernierctl fabric snapshot --topology <(sed /^h1/d "$work/named.csv") -o "$work/after" >/dev/null
 check "and compared by them, though their numbers shift" json_has \
-	'.changes | map([.kind, .links[0].a.port_name]) == [["lost-adapter", "Eth1/1/1"]]' \
+	'.changes | map([.kind, .links[0].b.port_name]) == [["lost-adapter", "Eth1/1/1"]]' \
 	< <(vernierctl fabric diff --json "$work/before" "$work/after")
 iconv -t UTF-16 $samples/cables.csv >"$work/wide"
 check_exit "UTF-16 is named" 2 "wide:1: the text is UTF-16" vernierctl fabric show --topology "$work/wide"
