@@ -3,7 +3,7 @@
 
 # pkg-config gives nothing if one package is missing, so the library's goals name only their own.
 LIBRARY_GOALS := library install-library uninstall-library
-PACKAGES := libprotobuf-c libzstd inih json-c libelf
+PACKAGES := libprotobuf-c libzstd inih json-c libelf ncursesw
 ifneq ($(filter-out $(LIBRARY_GOALS) clean,$(or $(MAKECMDGOALS),all)),)
 PACKAGES += libbpf libdw libnl-3.0 libnl-genl-3.0 libsystemd libmicrohttpd gnutls libibverbs
 endif
@@ -25,20 +25,22 @@ BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude \
 PROTO := build/generated/core/vernier.pb-c
 FABRIC_PROTO := build/generated/fabric/snapshot.pb-c
 EVIDENCE_PROTO := build/generated/core/evidence.pb-c
-PROTO_HEADERS := $(PROTO).h $(FABRIC_PROTO).h $(EVIDENCE_PROTO).h
+METRICS_PROTO := build/generated/core/prometheus.pb-c
+GENERATED_HEADERS := $(PROTO).h $(FABRIC_PROTO).h $(EVIDENCE_PROTO).h $(METRICS_PROTO).h \
+	build/generated/ctl/report.css.h
 SKELETONS := $(patsubst bpf/%.bpf.c,build/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 PROGRAMS := build/bin/vernierd build/bin/vernierctl build/bin/vernier-discover
 PARTS := ctl daemon analysis fabric segment identity core
 
 # $(call objects,FLAVOUR,PART): a part's objects, less its main().
 objects = $(patsubst %.c,build/$(1)/%.o,$(filter-out %/main.c,$(wildcard userspace/$(2)/*.c)) \
-	$(if $(filter core,$(2)),$(PROTO).c $(EVIDENCE_PROTO).c) \
+	$(if $(filter core,$(2)),$(PROTO).c $(EVIDENCE_PROTO).c $(METRICS_PROTO).c) \
 	$(if $(filter fabric,$(2)),$(FABRIC_PROTO).c))
 archives = $(foreach part,$(2),build/$(1)/lib$(part).a)
 
 # $(call flavour,NAME,COMPILER,FLAGS): rules to build every part under build/NAME.
 define flavour
-build/$(1)/%.o: %.c | $(PROTO_HEADERS)
+build/$(1)/%.o: %.c | $(GENERATED_HEADERS)
 	$$(say) CC $$@
 	$$(Q)mkdir -p $$(@D)
 	$$(Q)$(2) $$(ALL_CPPFLAGS) $$(ALL_CFLAGS) $(3) $$(EXTRA_CFLAGS) -MD -MP -c -o $$@ $$<
@@ -77,6 +79,11 @@ build/generated/%.pb-c.c build/generated/%.pb-c.h: userspace/%.proto
 	$(say) PROTO $<
 	$(Q)mkdir -p build/generated
 	$(Q)protoc-c --proto_path=userspace --c_out=build/generated $<
+
+# The bytes of a style sheet, for an array's initialiser.
+build/generated/%.css.h: userspace/%.css
+	$(Q)mkdir -p $(@D)
+	$(Q)bytes=$$(od -An -v -tu1 $<) && echo "$$bytes" | sed 's/[0-9]\+/&,/g' >$@
 
 build/bpf/%.bpf.o: bpf/%.bpf.c
 	$(say) BPF $@

@@ -13,7 +13,7 @@ format: ## Format the C sources
 
 lint: $(LINTERS) ## Run clang-format, clang-tidy, checkpatch, shellcheck and the include check
 
-lint-inputs: $(PROTO_HEADERS) $(SKELETONS) $(KERNEL_TOOLS)/release
+lint-inputs: $(GENERATED_HEADERS) $(SKELETONS) $(KERNEL_TOOLS)/release
 
 format-check:
 	$(Q)clang-format --dry-run --Werror $(FILES)
@@ -47,7 +47,7 @@ manpages:
 
 typecheck: source-check module-check ## Check with -Werror, and the module with sparse
 
-source-check: $(PROTO_HEADERS) $(SKELETONS)
+source-check: $(GENERATED_HEADERS) $(SKELETONS)
 	$(say) CHECK userspace
 	$(Q)for compiler in $(CC) $(CLANG); do \
 		$$compiler $(ALL_CPPFLAGS) $(ALL_CFLAGS) -Werror -fsyntax-only userspace/*/*.c || exit; \

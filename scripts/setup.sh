@@ -1,11 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# setup.sh library|build|lab|lint...: install the Debian packages of those groups that are missing.
+# setup.sh library|build|lab|site|lint...: install the Debian packages of those groups that are missing.
 # None is a kernel, and no service is started.
 set -euo pipefail
 
 library="gcc libc6-dev make pkgconf protobuf-c-compiler libprotobuf-c-dev libzstd-dev libinih-dev
-	libjson-c-dev libelf-dev"
+	libjson-c-dev libelf-dev libncurses-dev"
 declare -A groups=(
 	[library]=$library
 	[build]="$library clang bpftool libbpf-dev libdw-dev libnl-3-dev libnl-genl-3-dev libsystemd-dev
@@ -16,6 +16,7 @@ declare -A groups=(
 		lammps-examples libclang-rt-dev libopenmpi-dev mpich libmpich-dev gfortran hpcc python3-mpi4py
 		libcoarrays-openmpi-dev libcoarrays-mpich-dev valgrind g++ time
 		ibsim-utils opensm infiniband-diags ibutils curl"
+	[site]="chromium fonts-dejavu-core tmux prometheus openssl"
 	[lint]="clang-format clang-tidy shellcheck sparse perl groff-base"
 )
 

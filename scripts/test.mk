@@ -68,7 +68,8 @@ CHOSEN_TESTS := $(if $(T),$(foreach test,$(ALL_TESTS),$(if $(strip \
 setup: ## Install the Debian packages that building and the lab need
 	$(Q)scripts/setup.sh build lab
 
-check: setup ## Set up, and run every test
+check: ## Set up, and run every test
+	$(Q)scripts/setup.sh build lab site
 	$(Q)$(MAKE) $(PARALLEL) test T=
 
 lab-programs: $(PROGRAMS) $(LIBRARIES) $(SELFTEST_PROGRAMS) lab-modules

@@ -9,14 +9,14 @@ tree=$work/tree prefix="$work/home/a prefix"
 mkdir -p "$tree/build" "$work"/{home,tools,packages}
 cp -a Makefile Documentation bpf include kmod packaging scripts tests userspace "$tree"
 # To save time the parts' objects are reused, but for a few. Each has a list of the headers it read.
-cp -a --parents build/generated/core build/{obj,pic}/{build,userspace} "$tree"
+cp -a --parents build/generated/{core,ctl} build/{obj,pic}/{build,userspace} "$tree"
 rm -r "$tree"/build/obj/userspace/{daemon,discover,ctl/main.o} "$tree/build/pic/userspace/files/files.o"
 cp "$(mpi_program mpich ring)" "$work"
 
-for tool in sh cc as ld ar make pkg-config protoc-c protoc-gen-c install sed find mkdir rm printf uname cut; do
+for tool in sh cc as ld ar make pkg-config protoc-c protoc-gen-c install sed find mkdir rm printf uname cut od; do
 	ln -s "$(type -P $tool)" "$work/tools"
 done
-for package in libprotobuf-c libzstd inih json-c libelf zlib; do
+for package in libprotobuf-c libzstd inih json-c libelf ncursesw zlib; do
 	cp "$(pkg-config --variable pcfiledir $package)/$package.pc" "$work/packages"
 done
 

@@ -77,3 +77,27 @@ scene_mpi() {
 	[ "$2" = - ] || peer=$(($2 + 1))
 	echo "series { process 1 layer mpi op $1 direction $direction peer $peer sizes $3 ${4-} }"
 }
+
+# scene_ring RANKS SIZES [FIELDS [HEADER_FIELDS]]: each rank sends to the next, in the pattern "halo".
+scene_ring() {
+	local rank
+	for ((rank = 0; rank < $1; rank++)); do
+		scene_rank $rank "$1" "patterns { name halo } ${3-}
+			$(scene_mpi send $(((rank + 1) % $1)) "$2" "pattern 1")" "finalized 1" "${4-}"
+	done
+}
+
+# Names that a careless writer would let out of their place.
+# shellcheck disable=SC2034
+hostile_names=('=1+cmd|x!A1' '<img\x20src=x\x20onerror=alert(1)></svg><script>alert(2)</script>'
+	'a"b,c\x27d&amp\x3b\x5c' 'one\x0atwo\x1b[2J')
+
+# scene_hostile NAME: two ranks, where that is the name of the job, a host, a pattern and a call.
+scene_hostile() {
+	local rank
+	for rank in 0 1; do
+		scene_rank $rank 2 "patterns { name $1 } $(scene_mpi send $((1 - rank)) 3x8 "pattern 1")
+			$(scene_mpi collective - 1x8 "call $1 communicator 1")" "finalized 1" \
+			"host $1 job { id $1 name $1 } labels { key $1 value $1 }"
+	done
+}

@@ -42,6 +42,7 @@ int main(int argc, char **argv)
 		.attach = accept_pid,
 		.detach = accept_pid,
 		.reload = refuse,
+		.follow_switch = refuse,
 		.stop = stop,
 	};
 	struct error error = { "usage: control_mock SOCKET FILE" };

@@ -132,16 +132,16 @@ static void host_report(struct host *host, const Vernier__ProbePlan *plan,
 	host->asked_ns = now_ns;
 }
 
-static int host_answer(void *context, struct wire body, struct http_answer *answer,
-		       struct error *error)
+static int host_answer(void *context, const struct http_request *request,
+		       struct http_answer *answer, struct error *error)
 {
 	Vernier__Evidence evidence = VERNIER__EVIDENCE__INIT;
 	struct arena arena = { 0 };
 	struct host *host = context;
 	char name[32];
 	int status;
-	const Vernier__ProbePlan *plan =
-		message_decode(&vernier__probe_plan__descriptor, body, &arena, &status, error);
+	const Vernier__ProbePlan *plan = message_decode(&vernier__probe_plan__descriptor,
+							request->body, &arena, &status, error);
 
 	host->requests++;
 	if (plan) {
@@ -151,6 +151,7 @@ static int host_answer(void *context, struct wire body, struct http_answer *answ
 		evidence.host = name;
 		evidence.time_ns = evidence.jobs_time_ns = clock_ns(CLOCK_REALTIME);
 		host_report(host, plan, &evidence, &arena);
+		answer->content_type = "application/x-protobuf";
 		answer->body = malloc(vernier__evidence__get_packed_size(&evidence));
 		answer->size = vernier__evidence__pack(&evidence, answer->body);
 	}
@@ -229,7 +230,7 @@ static void fewest_write(void)
 int main(int argc, char **argv)
 {
 	static const struct http_route routes[] = {
-		{ "POST", "/evidence", "application/x-protobuf", host_answer },
+		{ "POST", "/evidence", host_answer },
 		{ 0 },
 	};
 	struct http_settings settings = { .address = "127.0.0.1", .routes = routes };

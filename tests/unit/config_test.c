@@ -161,7 +161,7 @@ TEST(the_shipped_file_shows_the_true_defaults)
 			keys++;
 		}
 	}
-	EXPECT_EQ(42, keys);
+	EXPECT_EQ(51, keys);
 	EXPECT_STREQ("segment=67108864 sample=4x256\n", library_outcome(""));
 	EXPECT_STREQ("segment=67108864 sample=4x256\n", library_outcome(text));
 	EXPECT_CONTAINS(outcome(text),

@@ -257,13 +257,6 @@ void faults_free(struct faults *faults)
 	faults->job_ids = NULL;
 }
 
-const char *fault_kind_word(Vernier__FaultKind kind)
-{
-	static const char *const words[] = { "unknown", "queue-pair", "port-down", "device" };
-
-	return words[enum_known(kind, ARRAY_SIZE(words))];
-}
-
 const char *peer_state_word(enum peer_state state)
 {
 	static const char *const words[] = { NULL, "alive", "gone", "failed", "unrecorded" };

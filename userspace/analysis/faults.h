@@ -53,9 +53,6 @@ int faults_finish(struct faults *faults);
 
 void faults_free(struct faults *faults);
 
-/* "queue-pair", "port-down", "device" or "unknown". */
-const char *fault_kind_word(Vernier__FaultKind kind);
-
 /* "alive", "gone", "failed", "unrecorded", or NULL. */
 const char *peer_state_word(enum peer_state state);
 

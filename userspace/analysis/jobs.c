@@ -7,6 +7,8 @@
 #include "analysis/header.h"
 #include "analysis/names.h"
 #include "analysis/order.h"
+#include "core/map.h"
+#include "core/util.h"
 
 /* A header's part in the order. Sorting the headers themselves would wait for memory. */
 struct stream_key {
@@ -143,6 +145,16 @@ void job_list_free(struct job_list *list)
 	free(list->streams);
 	free(list->hosts);
 	*list = (struct job_list){ 0 };
+}
+
+uint64_t job_hash(const Vernier__Job *job)
+{
+	const char *const texts[] = { job->cluster, job->scheduler, job->id };
+	uint64_t hash = (uint64_t)job->uid << 32 | job->restart;
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		hash = map_hash_bytes(hash, texts[i], strlen(texts[i]));
+	return hash;
 }
 
 const char *job_spelling_step(const char *spelling, const Vernier__Job *job)

@@ -33,6 +33,9 @@ struct job_list {
 int job_list_build(struct job_list *list, const struct dump *dump);
 void job_list_free(struct job_list *list);
 
+/* Equal for the streams of one job. */
+uint64_t job_hash(const Vernier__Job *job);
+
 /* The step that @spelling names, "0" for "4711.0"; NULL where it names no step of @job. */
 const char *job_spelling_step(const char *spelling, const Vernier__Job *job);
 

@@ -42,4 +42,13 @@ struct load {
 int load_build(struct load *load, const struct demand *demand, struct load_request request);
 void load_free(struct load *load);
 
+/* Whether the links carried more, which no source counted. */
+static inline bool load_is_unobserved(const struct load *load)
+{
+	vector_for_each(job, &load->jobs)
+		if (job->unobserved)
+			return true;
+	return false;
+}
+
 #endif

@@ -5,7 +5,7 @@
 
 #include "analysis/rows.h"
 
-#define MATRIX_MAX_SIZE 32
+#define MATRIX_MAX_SIZE 64
 
 struct matrix_cell {
 	struct bucket amount;

@@ -54,6 +54,7 @@ int summary_build(struct summary *summary, const struct dump *dump,
 	if (status)
 		return status;
 	traffic_init(&summary->traffic, catalog);
+	summary->traffic.wants_by_pattern = parts & SUMMARY_PATTERN_SIZES;
 	if (quality_assess(&summary->quality, catalog))
 		return error_no_memory(error);
 	if (parts & SUMMARY_DETAILS_IF_UNOBSERVED &&

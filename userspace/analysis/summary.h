@@ -17,6 +17,7 @@ enum summary_part {
 	/* Details, but only where no message was observed and they are all there is. */
 	SUMMARY_DETAILS_IF_UNOBSERVED = 1 << 3,
 	SUMMARY_PROGRESS = 1 << 4, /* waits and hangs */
+	SUMMARY_PATTERN_SIZES = 1 << 5, /* with the traffic: each layer's "by_pattern" */
 };
 
 /* It points into itself and into the dump: neither may move or change. */

@@ -95,6 +95,25 @@ static int operation_add_times(struct operation *operation, struct traffic *traf
 		       histogram_merge(&operation->gaps, to, series->gaps, from);
 }
 
+static int pattern_add_operation(struct traffic *traffic, const struct recording *recording,
+				 const Vernier__Series *series, struct operation_key key)
+{
+	const struct stream_pattern *pattern = &recording->patterns[series->pattern];
+	const struct buckets *from = &recording->size_buckets, *to = &traffic->size_buckets;
+	struct operation *operation;
+
+	if (!traffic->wants_by_pattern || traffic->sizes_clash)
+		return 0;
+	key.pattern = pattern->path;
+	key.scale = pattern->has_own_buckets ? pattern->scale : 0;
+	if (key.scale)
+		from = to = scales_get(&traffic->catalog->scales, key.scale);
+	operation = operations_count(&layer_of(traffic, series)->by_pattern, key, series);
+	if (!operation || operation_add_times(operation, traffic, recording, series))
+		return -ENOMEM;
+	return histogram_merge(&operation->sizes, to, series->sizes, from);
+}
+
 static int tally_add(struct map *tallies, uint64_t key, bool inbound, struct bucket amount)
 {
 	struct tally *tally = map_insert(tallies, &key, NULL);
@@ -151,7 +170,8 @@ static int traffic_add_operation(struct traffic *traffic, const struct recording
 	struct operation *operation = operations_count(&layer->operations, key, series);
 
 	if (!operation || operation_add_times(operation, traffic, recording, series) ||
-	    operation_add_sizes(operation, traffic, recording, series))
+	    operation_add_sizes(operation, traffic, recording, series) ||
+	    pattern_add_operation(traffic, recording, series, key))
 		return -ENOMEM;
 	if (!whole)
 		return 0;
@@ -293,8 +313,11 @@ int traffic_add(struct traffic *traffic, const struct stream *stream,
 
 static void layer_finish_operations(struct layer_traffic *layer, const struct traffic *traffic)
 {
-	if (traffic->sizes_clash)
+	if (traffic->sizes_clash) {
 		operations_free(&layer->apart);
+		operations_free(&layer->by_pattern);
+	}
+	operations_sort_by_name(&layer->by_pattern, traffic->catalog);
 	operations_sort_by_name(&layer->operations, traffic->catalog);
 	operations_sort_by_name(&layer->apart, traffic->catalog);
 	operations_sort_by_amount(&layer->collectives, traffic->catalog);
@@ -339,6 +362,7 @@ void traffic_free(struct traffic *traffic)
 
 		operations_free(&layer->operations);
 		operations_free(&layer->apart);
+		operations_free(&layer->by_pattern);
 		operations_free(&layer->collectives);
 		flows_free(&layer->flows);
 		flows_free(&layer->shares);

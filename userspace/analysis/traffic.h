@@ -37,6 +37,7 @@ struct layer_traffic {
 	struct flows shares; /* each peer's part of the collectives that "flows" has whole */
 	struct operations operations; /* by op and call */
 	struct operations apart; /* the sizes that those lack: of patterns with other buckets */
+	struct operations by_pattern; /* by op, call and pattern, where that is wanted */
 	struct operations collectives; /* by call, communicator and root; with no histograms */
 	struct map ports; /* tallies */
 	struct map patterns;
@@ -53,6 +54,7 @@ struct traffic {
 	bool sizes_clash;
 	bool times_clash;
 	bool has_times;
+	bool wants_by_pattern;
 };
 
 void traffic_init(struct traffic *traffic, struct catalog *catalog);

@@ -74,3 +74,10 @@ const char *async_event_words(uint32_t event)
 
 	return event < ARRAY_SIZE(words) ? words[event] : NULL;
 }
+
+const char *fault_kind_word(Vernier__FaultKind kind)
+{
+	static const char *const words[] = { "unknown", "queue-pair", "port-down", "device" };
+
+	return words[enum_known(kind, ARRAY_SIZE(words))];
+}

@@ -34,6 +34,9 @@ static inline bool layer_has_ranks(int layer)
 /* "running", "ended", "interrupted" or "unknown". */
 const char *state_word(Vernier__StreamState state);
 
+/* "queue-pair", "port-down", "device" or "unknown". */
+const char *fault_kind_word(Vernier__FaultKind kind);
+
 /* These give NULL for a number that they do not know. */
 const char *completion_status_words(uint32_t status);
 const char *async_event_words(uint32_t event);

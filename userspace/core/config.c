@@ -12,8 +12,9 @@
 #include "core/text.h"
 
 #define MAX_PATTERN_SECTIONS 4096
-#define SECTIONS \
-	"[daemon], [sources], [histograms], [library], [pattern NAME], [http], [probes] and [filter]"
+#define SECTIONS                                                                           \
+	"[daemon], [sources], [histograms], [library], [pattern NAME], [http], [probes], " \
+	"[metrics] and [filter]"
 
 /* The lines that say something about one struct config or config_pattern. */
 struct places {
@@ -295,11 +296,22 @@ static int config_init(struct config *config, struct error *error)
 		.probe_key_file = strdup("/etc/vernier/probe.key"),
 		.probe_rate = 100,
 		.trace_rate = 20,
+		.metrics = { .address = strdup("127.0.0.1"),
+			     .port = 9748,
+			     .token_file = strdup(""),
+			     .certificate_file = strdup(""),
+			     .key_file = strdup(""),
+			     .verdicts_file = strdup(""),
+			     .max_jobs = 128,
+			     .linger_ns = 60 * NS_PER_SECOND },
 		.ops = CONFIG_ALL_OPS,
 		.max_size_bytes = UINT64_MAX,
 	};
 	if (config->host && config->cluster && config->socket && config->spool &&
-	    config->http_address && config->http_token_file && config->probe_key_file)
+	    config->http_address && config->http_token_file && config->probe_key_file &&
+	    config->metrics.address && config->metrics.token_file &&
+	    config->metrics.certificate_file && config->metrics.key_file &&
+	    config->metrics.verdicts_file)
 		return 0;
 	config_free(config);
 	return error_no_memory(error);
@@ -327,6 +339,13 @@ int config_read_file(struct config *config, FILE *file, const char *name, struct
 				   "%s:%u: [probes] needs \"enabled = on\" in [http], where it is "
 				   "told whom to probe",
 				   name, line_of(&reading, offsetof(struct config, probes)));
+	if (!status && !*config->metrics.certificate_file != !*config->metrics.key_file)
+		status = error_set(
+			error, -EINVAL, "%s:%u: TLS needs both certificate_file and key_file", name,
+			line_of(&reading,
+				*config->metrics.key_file ?
+					offsetof(struct config, metrics.key_file) :
+					offsetof(struct config, metrics.certificate_file)));
 	for (size_t i = 0; !status && i < reading.pattern_places.count; i++)
 		pattern_inherit(&config->pattern_sections.items[i],
 				&reading.pattern_places.items[i], config);
@@ -361,6 +380,11 @@ void config_free(struct config *config)
 	free(config->http_address);
 	free(config->http_token_file);
 	free(config->probe_key_file);
+	free(config->metrics.address);
+	free(config->metrics.token_file);
+	free(config->metrics.certificate_file);
+	free(config->metrics.key_file);
+	free(config->metrics.verdicts_file);
 	config_patterns_free(&config->devices);
 	config_patterns_free(&config->exclude_devices);
 	config_patterns_free(&config->jobs);

@@ -52,6 +52,19 @@ struct config_pattern {
 };
 
 /* Members are named as their keys, less the unit. The default is in brackets. */
+/* [metrics]. A file that is not named is "". */
+struct config_metrics {
+	bool enabled; /* [off] */
+	char *address; /* [127.0.0.1] */
+	uint64_t port; /* 0 for any that is free [9748] */
+	char *token_file;
+	char *certificate_file; /* with key_file, for TLS */
+	char *key_file;
+	char *verdicts_file;
+	uint64_t max_jobs; /* [128] */
+	uint64_t linger_ns; /* [1 min] */
+};
+
 struct config {
 	/* [daemon] */
 	char *host; /* [the short host name] */
@@ -102,6 +115,8 @@ struct config {
 	uint64_t probe_service_level; /* [0] */
 	uint64_t probe_traffic_class; /* [0] */
 	uint64_t probe_partition; /* [0: each port's first] */
+
+	struct config_metrics metrics;
 
 	/* [filter] */
 	unsigned int ops; /* 1 << Vernier__Op for each that is kept [all] */

@@ -99,7 +99,7 @@ int config_parse_host(const struct config_key *key, char *value, void *member, s
 
 int config_parse_path(const struct config_key *key, char *value, void *member, struct error *error)
 {
-	if (*value != '/')
+	if (*value && *value != '/')
 		return error_set(error, -EINVAL,
 				 "\"%.64s\" is not an absolute path; begin it with \"/\"", value);
 	if (strchr(value, '$'))

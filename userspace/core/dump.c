@@ -29,6 +29,7 @@ struct damage_entry {
 struct dump {
 	struct map by_id;
 	VECTOR(struct slot *) slots;
+	size_t size;
 	bool sorted;
 	bool headers_only;
 	bool unequal_edges;
@@ -103,6 +104,19 @@ static const char *origin_keep(struct dump *dump, const char *origin)
 	return dump->last_origin;
 }
 
+/* A decoded header takes a few times its encoding. */
+static size_t stream_size(const struct stream *stream)
+{
+	return stream->header ?
+		       sizeof(struct slot) + stream->encoded.capacity + 8 * stream->header_bytes :
+		       0;
+}
+
+size_t dump_size(const struct dump *dump)
+{
+	return dump->size;
+}
+
 int dump_take(struct dump *dump, struct stream *stream, const char *origin, struct error *error)
 {
 	struct slot *slot = slot_get(dump, stream->header);
@@ -110,6 +124,7 @@ int dump_take(struct dump *dump, struct stream *stream, const char *origin, stru
 	if (slot && (!slot->stream.header || stream_compare(stream, &slot->stream) > 0)) {
 		struct stream older = slot->stream;
 
+		dump->size += stream_size(stream) - stream_size(&older);
 		slot->stream = *stream;
 		slot->origin = origin_keep(dump, origin);
 		*stream = older;

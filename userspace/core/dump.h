@@ -73,6 +73,9 @@ int dump_replace(const struct dump *dump, const char *path, struct error *error)
 /* Streams are numbered from 0, in an order that depends only on their ids. */
 size_t dump_stream_count(const struct dump *dump);
 
+/* About the memory that its streams take. */
+size_t dump_size(const struct dump *dump);
+
 /* Valid until @dump changes. Its job is never NULL. */
 const Vernier__Header *dump_header(const struct dump *dump, size_t index);
 

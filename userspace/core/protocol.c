@@ -15,9 +15,10 @@ _Static_assert(sizeof(struct protocol_reply) == 24, "a new layout needs a new ve
 const char *protocol_command_name(uint32_t command)
 {
 	static const char *const names[] = {
-		[PROTOCOL_STATUS] = "status", [PROTOCOL_JOBS] = "job",
-		[PROTOCOL_ATTACH] = "attach", [PROTOCOL_DETACH] = "detach",
-		[PROTOCOL_RELOAD] = "reload", [PROTOCOL_STOP] = "stop",
+		[PROTOCOL_STATUS] = "status",	      [PROTOCOL_JOBS] = "job",
+		[PROTOCOL_ATTACH] = "attach",	      [PROTOCOL_DETACH] = "detach",
+		[PROTOCOL_RELOAD] = "reload",	      [PROTOCOL_STOP] = "stop",
+		[PROTOCOL_FOLLOW_SWITCH] = "disable",
 	};
 
 	return command < ARRAY_SIZE(names) ? names[command] : NULL;

@@ -29,6 +29,7 @@ enum protocol_command {
 	PROTOCOL_DETACH,
 	PROTOCOL_RELOAD,
 	PROTOCOL_STOP, /* answered only once the dumps are written */
+	PROTOCOL_FOLLOW_SWITCH, /* look whether the node has been disabled, or enabled */
 };
 
 enum protocol_flags {

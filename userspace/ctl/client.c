@@ -320,6 +320,11 @@ int client_reload(const char *socket_path, struct error *error)
 	return client_order(socket_path, PROTOCOL_RELOAD, 0, error);
 }
 
+int client_follow_switch(const char *socket_path, struct error *error)
+{
+	return client_order(socket_path, PROTOCOL_FOLLOW_SWITCH, 0, error);
+}
+
 int client_stop(const char *socket_path, struct error *error)
 {
 	return client_order(socket_path, PROTOCOL_STOP, 0, error);

@@ -30,6 +30,7 @@ int client_status(const char *socket_path, struct json_object **result, struct e
 int client_attach(const char *socket_path, uint32_t pid, struct error *error);
 int client_detach(const char *socket_path, uint32_t pid, struct error *error);
 int client_reload(const char *socket_path, struct error *error);
+int client_follow_switch(const char *socket_path, struct error *error);
 
 /* Returns once the daemon has written its dumps and exited. */
 int client_stop(const char *socket_path, struct error *error);

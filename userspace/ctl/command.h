@@ -39,11 +39,16 @@ void command_message(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Write @command's --help. */
 void command_help(const struct command *command, FILE *stream);
 
+extern const struct command command_anonymize;
 extern const struct command command_attach;
 extern const struct command command_collect;
 extern const struct command command_detach;
 extern const struct command command_diagnose;
+extern const struct command command_diff;
+extern const struct command command_disable;
 extern const struct command command_doctor;
+extern const struct command command_enable;
+extern const struct command command_export;
 extern const struct command command_fabric_check;
 extern const struct command command_fabric_diff;
 extern const struct command command_fabric_export;
@@ -60,10 +65,12 @@ extern const struct command command_job_list;
 extern const struct command command_job_show;
 extern const struct command command_merge;
 extern const struct command command_reload;
+extern const struct command command_report;
 extern const struct command command_run;
 extern const struct command command_show;
 extern const struct command command_start;
 extern const struct command command_status;
 extern const struct command command_stop;
+extern const struct command command_top;
 
 #endif

@@ -15,7 +15,7 @@
 
 #define MAX_BACKGROUND 0.01
 
-static const struct command_option option_evidence = {
+const struct command_option option_evidence = {
 	"evidence", 0, "CSV", "another tool's measurements: src,dst,sent,failed"
 };
 static const struct command_option option_job = { "job", 0, "JOB", "only what JOB saw" };
@@ -78,7 +78,7 @@ static int parse_silence(const struct arguments *arguments, const struct fabric 
 	return 0;
 }
 
-static int gather_file(struct evidence *evidence, const char *path, struct error *error)
+int diagnose_read_evidence(struct evidence *evidence, const char *path, struct error *error)
 {
 	struct lines lines;
 	int status = lines_open(&lines, path, error);
@@ -123,7 +123,7 @@ static int gather(struct evidence *evidence, const struct arguments *arguments, 
 	static const struct command_option *const of_jobs[] = { &option_job, JOB_OPTIONS };
 	const char *path = arguments_value(arguments, &option_evidence);
 	bool wants_dumps = !path || arguments->operand_count;
-	int status = path ? gather_file(evidence, path, error) : 0;
+	int status = path ? diagnose_read_evidence(evidence, path, error) : 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(of_jobs); i++)
 		wants_dumps |= !!arguments_value(arguments, of_jobs[i]);

@@ -8,7 +8,10 @@
 #include "fabric/diagnosis.h"
 #include "fabric/finding.h"
 
-extern const struct command_option option_unobserved;
+extern const struct command_option option_evidence, option_unobserved;
+
+/* Add the CSV file that --evidence names. */
+int diagnose_read_evidence(struct evidence *evidence, const char *path, struct error *error);
 
 /* The suspects, the findings and how much was observed. Returns 0 or -ENOMEM. */
 int view_diagnosis(struct printer *printer, const struct evidence *evidence,

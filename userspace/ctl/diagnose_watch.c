@@ -9,6 +9,7 @@
 #include "core/hostlist.h"
 #include "ctl/command.h"
 #include "ctl/fetch.h"
+#include "ctl/watch_metrics.h"
 
 #define DEFAULT_PEERS 8
 #define MAX_NODES 65536
@@ -30,6 +31,8 @@ const struct command_option option_peers = { "peers", 0, "N",
 					     "how many others each port probes; by default 8" };
 const struct command_option option_rounds = { "rounds", 0, "N",
 					      "stop after that many seconds of watching" };
+const struct command_option option_metrics_file = { "metrics-file", 0, "FILE",
+						    "keep the verdicts there, for Prometheus" };
 
 struct watcher {
 	struct watch watch;
@@ -37,6 +40,8 @@ struct watcher {
 	VECTOR(char *) addresses; /* HOST:PORT, beside the nodes */
 	const struct diagnosis_options *options;
 	bool lists_unobserved;
+	const char *metrics_path; /* or NULL */
+	bool metrics_failing;
 	uint64_t peers;
 	uint64_t last_round; /* 0 for none */
 
@@ -279,6 +284,24 @@ static int watcher_report(struct watcher *watcher, const struct verdict *verdict
 	return printer_finish(&printer, error) ?: status;
 }
 
+/* A full disk does not end the watch: the file's time stamp goes stale, which is alerted on. */
+static int watcher_export(struct watcher *watcher, const struct verdict *verdict,
+			  struct error *error)
+{
+	const struct watch_census census = { watcher->watch.nodes.count, verdict->answering,
+					     verdict->gaps };
+	int status;
+
+	if (!watcher->metrics_path)
+		return 0;
+	status = watch_metrics_write(watcher->metrics_path, watcher->watch.fabric,
+				     &verdict->diagnosis, census, error);
+	if (status && watcher->round > 1 && !watcher->metrics_failing)
+		command_message("warning: %s", error->text);
+	watcher->metrics_failing = status;
+	return watcher->round > 1 ? 0 : status;
+}
+
 static int verdict_status(const struct verdict *verdict, struct error *error)
 {
 	if (!verdict->answering)
@@ -298,7 +321,8 @@ static int watcher_round(struct watcher *watcher, uint64_t begun_ns, bool last,
 	if (status || verdict_build(&verdict, watcher))
 		status = error_no_memory(error);
 	else
-		status = watcher_report(watcher, &verdict, last, printer, error);
+		status = watcher_export(watcher, &verdict, error) ?:
+				 watcher_report(watcher, &verdict, last, printer, error);
 	if (!status && last)
 		status = verdict_status(&verdict, error);
 	diagnosis_free(&verdict.diagnosis);
@@ -336,6 +360,7 @@ int diagnose_watch(const struct arguments *arguments, const struct fabric *fabri
 	struct watcher watcher = { .options = options,
 				   .lists_unobserved =
 					   arguments_value(arguments, &option_unobserved),
+				   .metrics_path = arguments_value(arguments, &option_metrics_file),
 				   .peers = DEFAULT_PEERS };
 	int status = watch_init(&watcher.watch, fabric, clock_ns(CLOCK_MONOTONIC));
 

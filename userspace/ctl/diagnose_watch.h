@@ -7,10 +7,11 @@
 #include "ctl/options.h"
 
 extern const struct command_option option_watch, option_nodes, option_token_file, option_peers,
-	option_rounds;
+	option_rounds, option_metrics_file;
 
-#define WATCH_OPTIONS \
-	&option_watch, &option_nodes, &option_token_file, &option_peers, &option_rounds
+#define WATCH_OPTIONS                                                                    \
+	&option_watch, &option_nodes, &option_token_file, &option_peers, &option_rounds, \
+		&option_metrics_file
 
 /* Refuses the other options without --watch, and --watch without --nodes. */
 int diagnose_watch_check(const struct arguments *arguments, struct error *error);

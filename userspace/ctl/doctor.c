@@ -25,6 +25,8 @@ static const struct {
 	{ "cgroups", check_cgroups, 0 },
 	{ "spool", check_spool, 0 },
 	{ "segments", check_segments, DOCTOR_LIBRARY },
+	{ "switch", check_switch, 0 },
+	{ "metrics", check_metrics, 0 },
 	{ "http", check_http, 0 },
 	{ "probes", check_probes, 0 },
 	{ "drops", check_drops, 0 },

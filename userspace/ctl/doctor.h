@@ -75,6 +75,8 @@ void check_spool(struct doctor *doctor);
 void check_segments(struct doctor *doctor);
 
 /* doctor_service.c: silent where they are off. */
+void check_switch(struct doctor *doctor);
+void check_metrics(struct doctor *doctor);
 void check_http(struct doctor *doctor);
 void check_probes(struct doctor *doctor);
 

@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* Checks of what the daemon offers to other nodes: its evidence, and answers to their probes. */
+/* Checks of what the daemon offers: whether anything at all, its metrics, evidence and probes. */
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 
 #include "core/secret.h"
 #include "ctl/doctor.h"
+#include "segment/switch.h"
 
 #define MEND_SECRET "copy the cluster's file there, readable by root alone"
+
+static bool address_is_local(const char *address)
+{
+	return !strncmp(address, "127.", 4) || !strcmp(address, "::1");
+}
 
 /* A running daemon has read them already, and a user cannot. */
 static void check_secrets(struct doctor *doctor)
@@ -20,6 +27,35 @@ static void check_secrets(struct doctor *doctor)
 		doctor_problem(doctor, 0, MEND_SECRET, "%s", error.text);
 }
 
+void check_switch(struct doctor *doctor)
+{
+	char marker[PATH_MAX];
+
+	if (switch_is_off(marker))
+		doctor_problem(doctor,
+			       DOCTOR_MODULE | DOCTOR_ALL_BPF | DOCTOR_COUNTERS | DOCTOR_LIBRARY,
+			       "run \"vernierctl enable\"",
+			       "Vernier is disabled on this node, by %s", marker);
+}
+
+void check_metrics(struct doctor *doctor)
+{
+	const struct config_metrics *config = &doctor->config.metrics;
+	bool local = address_is_local(config->address);
+
+	if (!config->enabled)
+		return;
+	if (!*config->token_file)
+		doctor_note(doctor, "set \"token_file\" in [metrics]",
+			    "%s can read every job's metrics",
+			    local ? "each user of this node" : "whoever reaches this node");
+	else if (!local && !*config->certificate_file)
+		doctor_note(doctor, "set \"certificate_file\" and \"key_file\" in [metrics]",
+			    "the metrics' token crosses the network in the clear");
+	else
+		doctor_ok(doctor, "metrics are served on %s, with a token", config->address);
+}
+
 void check_http(struct doctor *doctor)
 {
 	const char *address = status_text(doctor->status, "http.address");
@@ -31,7 +67,7 @@ void check_http(struct doctor *doctor)
 		doctor_note(doctor, "give \"diagnose --watch\" this node's token",
 			    "requests without the right token: %s",
 			    status_text(doctor->status, "http.unauthorized"));
-	if (!strncmp(address, "127.", 4) || !strcmp(address, "::1"))
+	if (address_is_local(address))
 		doctor_note(doctor, "set \"address\" in [http] to that of a management network",
 			    "evidence is served on %s, which no other node can reach", address);
 	else

@@ -71,3 +71,32 @@ void print_demand_caveats(struct printer *printer, const struct demand *demand)
 			"The fabric has no host \"%s\". If it calls it something else, give --names.",
 			all.stranger);
 }
+
+void print_load_caveats(struct printer *printer, const struct demand *demand,
+			const struct load *load)
+{
+	enum fabric_routing routing = demand->locator.fabric->routing;
+	bool unobserved = load_is_unobserved(load);
+
+	print_field(printer, "estimated", NULL,
+		    value_bool(load->spread || routing == ROUTING_UNKNOWN));
+	print_field(printer, "unrouted_bytes", NULL, value_bytes(load->unrouted.sum));
+	print_field(printer, "unrouted_pairs", NULL, value_count(load->unrouted_pairs));
+	if (routing == ROUTING_UNKNOWN)
+		print_line(
+			printer, STYLE_WARNING,
+			"With no --routes this is a guess: an even split over the shortest paths.");
+	else if (load->spread)
+		print_line(printer, STYLE_DIM, "This takes an even split over the shortest paths.");
+	if (unobserved)
+		print_line(
+			printer, STYLE_WARNING,
+			"Some queue pairs' messages were not observed, so the links carried more.");
+	if (load->unrouted_pairs)
+		print_line(
+			printer, STYLE_WARNING,
+			"%s are left out, on routes that are unknown or broken; see \"vernierctl "
+			"fabric check\".",
+			value_string(value_bytes(load->unrouted.sum)));
+	print_demand_caveats(printer, demand);
+}

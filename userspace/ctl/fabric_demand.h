@@ -3,7 +3,7 @@
 #ifndef CTL_FABRIC_DEMAND_H
 #define CTL_FABRIC_DEMAND_H
 
-#include "analysis/demand.h"
+#include "analysis/load.h"
 #include "ctl/options.h"
 #include "ctl/printer.h"
 #include "ctl/reading.h"
@@ -19,6 +19,10 @@ int demand_options_load(const struct arguments *arguments, const struct fabric *
 
 /* The traffic that could not be placed, and how the rest was. */
 void print_demand_caveats(struct printer *printer, const struct demand *demand);
+
+/* The same, after how sure the routes of @load are. */
+void print_load_caveats(struct printer *printer, const struct demand *demand,
+			const struct load *load);
 
 /* A count of traffic: "not observed" where there was some that nobody counted, and no other. */
 struct value value_observed(struct value value, bool unobserved);

@@ -148,35 +148,10 @@ static void print_by_job(struct printer *printer, const struct demand *demand,
 static void print_load(struct printer *printer, const struct demand *demand,
 		       const struct load *load, enum grouping grouping)
 {
-	enum fabric_routing routing = demand->locator.fabric->routing;
-	bool unobserved = false;
-
-	vector_for_each(job, &load->jobs)
-		unobserved |= job->unobserved;
 	print_field(printer, "bytes", "Traffic",
-		    value_observed(value_bytes(load->total.sum), unobserved));
+		    value_observed(value_bytes(load->total.sum), load_is_unobserved(load)));
 	(grouping == BY_JOB ? print_by_job : print_by_link)(printer, demand, load);
-	print_field(printer, "estimated", NULL,
-		    value_bool(load->spread || routing == ROUTING_UNKNOWN));
-	print_field(printer, "unrouted_bytes", NULL, value_bytes(load->unrouted.sum));
-	print_field(printer, "unrouted_pairs", NULL, value_count(load->unrouted_pairs));
-	if (routing == ROUTING_UNKNOWN)
-		print_line(
-			printer, STYLE_WARNING,
-			"With no --routes this is a guess: an even split over the shortest paths.");
-	else if (load->spread)
-		print_line(printer, STYLE_DIM, "This takes an even split over the shortest paths.");
-	if (unobserved)
-		print_line(
-			printer, STYLE_WARNING,
-			"Some queue pairs' messages were not observed, so the links carried more.");
-	if (load->unrouted_pairs)
-		print_line(
-			printer, STYLE_WARNING,
-			"%s are left out, on routes that are unknown or broken; see \"vernierctl "
-			"fabric check\".",
-			value_string(value_bytes(load->unrouted.sum)));
-	print_demand_caveats(printer, demand);
+	print_load_caveats(printer, demand, load);
 }
 
 static int fabric_load_run(const struct arguments *arguments, struct printer *printer,

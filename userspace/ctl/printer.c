@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "ctl/printer_private.h"
 #include "ctl/text.h"
 
 #define LABEL_COLUMNS 13
@@ -23,7 +24,7 @@ static bool printer_in_list(const struct printer *printer)
 /* Write what goes before a JSON value. Returns false where the value is not wanted. */
 static bool member_begin(struct printer *printer, const char *key)
 {
-	if (!printer->json || !key || printer->hidden_depth)
+	if (!printer->json || !key || printer->hidden_depth || printer->csv_keys)
 		return false;
 	if (!printer->started)
 		fputc('{', printer->stream);
@@ -41,7 +42,7 @@ void print_span(struct printer *printer, enum style style, const char *text)
 {
 	bool styled = printer->colour && style != STYLE_PLAIN && *text;
 
-	if (printer->json)
+	if (printer->json || printer->html)
 		return;
 	if (printer->needs_space)
 		fputc('\n', printer->stream);
@@ -56,7 +57,7 @@ void print_span(struct printer *printer, enum style style, const char *text)
 
 void print_newline(struct printer *printer)
 {
-	if (!printer->json)
+	if (!printer->json && !printer->html)
 		fputc('\n', printer->stream);
 }
 
@@ -104,9 +105,13 @@ void print_line(struct printer *printer, enum style style, const char *format, .
 		return;
 	}
 	indent = strspn(line, " ");
-	print_span(printer, STYLE_PLAIN, "");
-	fprintf(printer->stream, "%*s", (int)indent, "");
-	print_wrapped(printer, style, indent, line + indent);
+	if (printer->html) {
+		html_write_line(printer, style, line);
+	} else {
+		print_span(printer, STYLE_PLAIN, "");
+		fprintf(printer->stream, "%*s", (int)indent, "");
+		print_wrapped(printer, style, indent, line + indent);
+	}
 	free(line);
 }
 
@@ -116,7 +121,9 @@ void print_field(struct printer *printer, const char *key, const char *label, st
 
 	if (member_begin(printer, key))
 		value_write_json(value, printer->stream);
-	if (printer->json || !label)
+	if (printer->html && label)
+		html_write_field(printer, label, value);
+	if (printer->json || printer->html || !label)
 		return;
 	print_span(printer, STYLE_BOLD, label);
 	used = text_write(NULL, label);

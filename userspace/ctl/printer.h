@@ -44,13 +44,16 @@ struct table {
 
 #define TABLE_COLUMNS(array) .columns = (array), .column_count = ARRAY_SIZE(array)
 
-/* Fill in the first five members; the rest start as zero. */
+/* Fill in the members before the blank line; the rest start as zero. */
 struct printer {
 	FILE *stream;
 	bool json;
+	bool html; /* text, as the body of a page; drawings are left out */
 	bool colour;
 	size_t top; /* rows in a table; 0 for all */
 	size_t width; /* of the terminal */
+	/* With "json": write a table's columns of these keys, up to NULL, as CSV, and nothing else. */
+	const char *const *csv_keys;
 
 	bool started;
 	bool needs_comma;
@@ -61,6 +64,7 @@ struct printer {
 	struct table table;
 	size_t row_count; /* in this section */
 	size_t omitted_count;
+	uint8_t csv_columns[TABLE_MAX_COLUMNS];
 	VECTOR(struct value) cells; /* formatted, for the columns that have a title */
 	struct arena arena;
 	bool out_of_memory;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/salvage.h"
@@ -160,6 +161,21 @@ int reading_parse_threshold(const struct arguments *arguments, uint64_t *stalled
 		return error_prefix(error, -EINVAL, "--stalled-for");
 	/* 0 would mean the default. */
 	*stalled_ns += !*stalled_ns;
+	return 0;
+}
+
+int reading_keep_operands(const struct arguments *arguments, const char *output,
+			  struct error *error)
+{
+	struct stat target, operand;
+
+	if (stat(output, &target) || !S_ISREG(target.st_mode))
+		return 0;
+	for (size_t i = 0; i < arguments->operand_count; i++)
+		if (!stat(arguments->operands[i], &operand) && operand.st_dev == target.st_dev &&
+		    operand.st_ino == target.st_ino)
+			return error_set(error, -EINVAL,
+					 "-o %s is the dump itself; name another file", output);
 	return 0;
 }
 

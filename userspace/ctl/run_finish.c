@@ -11,6 +11,7 @@
 #include "ctl/run_roll.h"
 #include "ctl/view.h"
 #include "files/variables.h"
+#include "segment/switch.h"
 
 /* A launcher that aborts a job may return before its ranks are gone. */
 #define LOCAL_PATIENCE_NS (5 * NS_PER_SECOND)
@@ -90,10 +91,16 @@ static bool print_obstacles(const struct run *run, struct printer *printer)
 {
 	const char *disabled = getenv(DISABLE_VARIABLE);
 	bool found = disabled && *disabled && strcmp(disabled, "0") != 0;
+	char marker[PATH_MAX];
 
 	if (found)
 		print_line(printer, STYLE_WARNING,
 			   DISABLE_VARIABLE " is set, so the library was idle.");
+	if (switch_is_off(marker)) {
+		print_line(printer, STYLE_WARNING, "Vernier is disabled on this node, by %s.",
+			   marker);
+		found = true;
+	}
 	for (char *const *word = run->argv; *word; word++) {
 		const char *obstacle = program_obstacle(*word);
 

@@ -3,6 +3,7 @@
 
 #include "ctl/command.h"
 #include "ctl/reading.h"
+#include "ctl/selection.h"
 #include "ctl/view.h"
 
 enum show_by {
@@ -30,62 +31,6 @@ static const char *const by_dimensions[ARRAY_SIZE(by_words)] = {
 static const struct command_option option_by = {
 	"by", 0, "WHAT", "one table, by pair, rank, node, port, op, pattern, size or collective"
 };
-static const struct command_option option_layer = { "layer", 0, "LAYER",
-						    "only verbs, mpi or shmem" };
-static const struct command_option option_op = {
-	"op", 0, "OP", "only send, write, read, atomic, recv or collective"
-};
-static const struct command_option option_pattern = { "pattern", 0, "NAME",
-						      "only this pattern and those nested in it" };
-static const struct command_option option_rank = { "rank", 0, "RANK",
-						   "only what this rank sent and received" };
-
-/* The position of @option's value among @words; 0 where it was not given. */
-static int option_choose(const struct arguments *arguments, const struct command_option *option,
-			 const char *const *words, size_t count, struct error *error)
-{
-	const char *text = arguments_value(arguments, option);
-	char what[32];
-
-	snprintf(what, sizeof(what), "--%s", option->name);
-	return text ? parse_choice(what, text, words, count, error) : 0;
-}
-
-static int selection_parse(struct selection *selection, const struct arguments *arguments,
-			   struct error *error)
-{
-	int layer = option_choose(arguments, &option_layer, layer_words, LAYER_COUNT, error);
-	int op = option_choose(arguments, &option_op, op_words, OP_COUNT, error);
-	const char *rank_text = arguments_value(arguments, &option_rank);
-	uint64_t rank = 0;
-
-	if (layer < 0 || op < 0 ||
-	    (rank_text && parse_number("--rank", rank_text, 0, UINT32_MAX, &rank, error)))
-		return -EINVAL;
-	*selection = (struct selection){ .layer = (Vernier__Layer)layer,
-					 .op = (Vernier__Op)op,
-					 .pattern = arguments_value(arguments, &option_pattern),
-					 .rank_known = rank_text,
-					 .rank = (uint32_t)rank };
-	return reading_parse_threshold(arguments, &selection->stalled_ns, error);
-}
-
-/* A mistyped rank or pattern must not read as silence. */
-static int selection_check(const struct summary *summary, struct error *error)
-{
-	const struct selection *selection = &summary->catalog.selection;
-	bool found = false;
-
-	vector_for_each(process, &summary->catalog.processes)
-		found |= process->selected;
-	if (selection->rank_known && !found)
-		return error_set(error, -ENOENT, "no process has rank %u; --by rank lists them",
-				 selection->rank);
-	if (selection->pattern && !summary->traffic.patterns.found)
-		return error_set(error, -ENOENT, "no pattern \"%s\"; --by pattern lists them",
-				 selection->pattern);
-	return 0;
-}
 
 static int show_table(struct printer *printer, struct summary *summary, enum show_by by)
 {
@@ -195,7 +140,7 @@ const struct command command_show = {
 	.example = "vernierctl show /var/spool/vernier/4711\n"
 		   "vernierctl show 4711.vernier --by pair --layer verbs --op send --json\n"
 		   "vernierctl show 4711.vernier --pattern halo",
-	.options = { &option_by, &option_layer, &option_op, &option_pattern, &option_rank,
-		     &option_stalled_for, &option_salvage, &option_top, &option_json },
+	.options = { &option_by, SELECTION_OPTIONS, &option_stalled_for, &option_salvage,
+		     &option_top, &option_json },
 	.run = show_run,
 };

@@ -10,6 +10,7 @@
 #include "ctl/host.h"
 #include "ctl/status.h"
 #include "ctl/subprocess.h"
+#include "segment/switch.h"
 
 #define UNIT "vernierd.service"
 
@@ -105,9 +106,10 @@ static int module_insert(struct error *error)
 
 static int module_load(const struct config *config, struct error *error)
 {
+	char marker[PATH_MAX];
 	int status;
 
-	if (config->module == CONFIG_OFF || host_has(HOST_MODULE_LOADED))
+	if (config->module == CONFIG_OFF || host_has(HOST_MODULE_LOADED) || switch_is_off(marker))
 		return 0;
 	status = module_insert(error);
 	if (!status || host_has(HOST_MODULE_LOADED))
@@ -174,6 +176,9 @@ static void launch_print(const struct launch *launch, bool started, struct print
 		   launch->by_systemd ? "started by systemd" :
 					"started",
 		   value_string(pid));
+	if (status_number(launch->status, "disabled"))
+		print_line(printer, STYLE_WARNING,
+			   "It watches nothing until \"vernierctl enable\".");
 	print_field(printer, "started", NULL, value_bool(started));
 	print_field(printer, "pid", NULL, pid);
 	print_field(printer, "socket", NULL, value_text(launch->config.socket));

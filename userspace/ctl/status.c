@@ -70,6 +70,13 @@ static void print_service(struct printer *printer, struct json_object *status)
 	char text[VALUE_TEXT_SIZE];
 	size_t used = 0;
 
+	if (status_number(status, "disabled"))
+		print_field(printer, NULL, "Disabled",
+			    value_styled(STYLE_BAD, value_text("until \"vernierctl enable\"")));
+	snprintf(text, sizeof(text), "served on %s port %s", status_text(status, "metrics.address"),
+		 status_text(status, "metrics.port"));
+	if (status_member(status, "metrics.address"))
+		print_field(printer, NULL, "Metrics", value_text(text));
 	if (!status_member(status, "http.address"))
 		return;
 	snprintf(text, sizeof(text), "served on %s port %s", status_text(status, "http.address"),

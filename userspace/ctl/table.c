@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "ctl/printer.h"
+#include "ctl/printer_private.h"
 #include "ctl/text.h"
 
 #define COLUMN_GAP 2
@@ -14,6 +14,8 @@ void print_table(struct printer *printer, const struct table *table)
 	printer->table = *table;
 	printer->row_count = printer->omitted_count = 0;
 	print_list(printer, table->key, NULL);
+	if (printer->csv_keys)
+		csv_write_header(printer);
 }
 
 static size_t table_limit(const struct printer *printer)
@@ -67,6 +69,8 @@ static void row_keep(struct printer *printer, const struct value *values)
 	for (size_t i = 0; i < printer->table.column_count; i++) {
 		struct value cell = values[i];
 
+		if (cell.type == VALUE_BAR)
+			cell.number = (uint64_t)(cell.share * BAR_STEPS);
 		cell.text = printer->table.columns[i].title ?
 				    arena_string(&printer->arena, value_string(values[i])) :
 				    "";
@@ -80,7 +84,9 @@ void print_row(struct printer *printer, const struct value *values)
 	if (print_row_skipped(printer))
 		return;
 	printer->row_count++;
-	if (printer->json)
+	if (printer->csv_keys)
+		csv_write_row(printer, values);
+	else if (printer->json)
 		row_write_json(printer, values);
 	else
 		row_keep(printer, values);
@@ -141,16 +147,20 @@ static void table_write_text(struct printer *printer)
 	struct value titles[TABLE_MAX_COLUMNS] = { 0 };
 	size_t widths[TABLE_MAX_COLUMNS] = { 0 };
 
+	for (size_t i = 0; i < table->column_count; i++) {
+		widths[i] = column_measure(printer, i);
+		titles[i] = value_styled(STYLE_DIM, value_null(table->columns[i].title));
+	}
+	if (printer->html && printer->cells.count) {
+		html_write_table(printer, widths);
+		return;
+	}
 	print_space(printer);
 	if (*table->title)
 		print_line(printer, STYLE_BOLD, "%s", table->title);
 	if (!printer->cells.count) {
 		print_line(printer, STYLE_PLAIN, "%s%s", *table->title ? "  " : "", table->empty);
 		return;
-	}
-	for (size_t i = 0; i < table->column_count; i++) {
-		widths[i] = column_measure(printer, i);
-		titles[i] = value_styled(STYLE_DIM, value_null(table->columns[i].title));
 	}
 	row_write_text(printer, titles, widths);
 	for (size_t i = 0; i < printer->cells.count; i += table->column_count)
@@ -171,7 +181,7 @@ void print_table_end(struct printer *printer)
 	if (!printer->json && table->title && (printer->cells.count || table->empty) &&
 	    !printer->out_of_memory) {
 		table_write_text(printer);
-		if (omitted)
+		if (omitted && !printer->html)
 			print_line(printer, STYLE_DIM, "%s... and %s more; --top 0 shows all",
 				   *table->title ? "  " : "", value_string(value_count(omitted)));
 		print_space(printer);

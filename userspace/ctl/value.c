@@ -124,6 +124,9 @@ const char *value_format(struct value value, char buffer[VALUE_TEXT_SIZE])
 	case VALUE_BAR:
 		bar_format(value.share, buffer);
 		break;
+	case VALUE_REAL:
+		snprintf(buffer, VALUE_TEXT_SIZE, "%.*f", value.share < 100 ? 2 : 0, value.share);
+		break;
 	case VALUE_LIST:
 		list_format(value.list, value.number, buffer);
 		return value.number ? buffer : "-";
@@ -165,6 +168,9 @@ void value_write_json(struct value value, FILE *stream)
 	case VALUE_SHARE:
 	case VALUE_BAR:
 		fprintf(stream, "%.6g", value.share);
+		break;
+	case VALUE_REAL:
+		fprintf(stream, "%.9g", value.share);
 		break;
 	case VALUE_LIST:
 		fputc('[', stream);

@@ -20,6 +20,7 @@ enum value_type {
 	VALUE_TIME, /* "2026-03-01 14:30:00" in the local zone; in JSON, RFC 3339 in UTC */
 	VALUE_SHARE, /* "12.5%", or 0.125 */
 	VALUE_BAR, /* a share, drawn */
+	VALUE_REAL, /* "0.58" */
 	VALUE_LIST, /* "a, b", or an array of strings */
 };
 
@@ -51,6 +52,7 @@ struct value {
 #define value_count(integer) value_of(VALUE_COUNT, integer)
 #define value_bytes(bytes) value_of(VALUE_BYTES, bytes)
 #define value_duration(ns) value_of(VALUE_DURATION, ns)
+#define value_real(real) ((struct value){ .type = VALUE_REAL, .share = (real) })
 #define value_list(items, count) \
 	((struct value){ .type = VALUE_LIST, .number = (count), .list = (items) })
 

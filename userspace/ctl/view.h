@@ -86,6 +86,10 @@ struct value value_communicator(struct printer *printer, const struct catalog *c
 void view_operations(struct printer *printer, const struct summary *summary, const char *key,
 		     const char *title);
 void view_sizes(struct printer *printer, const struct summary *summary);
+/* Every bucket of each pattern and operation. These two take SUMMARY_PATTERN_SIZES. */
+void view_pattern_buckets(struct printer *printer, const struct summary *summary);
+void view_pattern_histograms(struct printer *printer, const struct summary *summary, size_t layer,
+			     name_id pattern);
 void view_histograms(struct printer *printer, const struct summary *summary);
 void view_timelines(struct printer *printer, const struct summary *summary);
 
@@ -112,6 +116,8 @@ int view_matrix(struct printer *printer, const struct catalog *catalog, const pa
 
 /* view_caveats.c: "dropped", "complete" and why not. @dimension is one that the result needs. */
 void view_caveats(struct printer *printer, const struct summary *summary, const char *dimension);
+/* The same reasons on stderr, each after @name unless that is NULL. Returns whether there are any. */
+bool view_warn_of_caveats(struct printer *printer, const struct summary *summary, const char *name);
 void view_gaps(struct printer *printer, const struct summary *summary);
 
 static inline struct value value_name(const struct catalog *catalog, name_id name)

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "ctl/command.h"
 #include "ctl/view.h"
 
 #define MESSAGE_SIZE 1024
@@ -298,20 +299,37 @@ static void reasons_add_dimensions(struct reasons *reasons, const struct summary
 											    "size");
 }
 
+static void reasons_gather(struct reasons *reasons, struct printer *printer,
+			   const struct summary *summary, const char *dimension)
+{
+	reasons_add_coverage(reasons, summary);
+	for (enum roll_kind roll = ROLL_MISSING; roll < ROLL_COUNT; roll++)
+		reasons_add_roll(reasons, printer, summary, roll);
+	reasons_add_blind_spots(reasons, &summary->quality);
+	reasons_add_losses(reasons, &summary->quality);
+	reasons_add_gaps(reasons, summary);
+	reasons_add_states(reasons, summary);
+	reasons_add_dimensions(reasons, summary, dimension);
+}
+
+bool view_warn_of_caveats(struct printer *printer, const struct summary *summary, const char *name)
+{
+	struct reasons reasons = { 0 };
+
+	reasons_gather(&reasons, printer, summary, "peer");
+	for (size_t i = 0; i < reasons.count; i++)
+		command_message("warning: %s%s%s", name ?: "", name ? ": " : "",
+				reasons.items[i].message);
+	return reasons.count;
+}
+
 void view_caveats(struct printer *printer, const struct summary *summary, const char *dimension)
 {
 	const struct quality *quality = &summary->quality;
 	const string_set *omitted = &quality->omitted_dimensions;
 	struct reasons reasons = { 0 };
 
-	reasons_add_coverage(&reasons, summary);
-	for (enum roll_kind roll = ROLL_MISSING; roll < ROLL_COUNT; roll++)
-		reasons_add_roll(&reasons, printer, summary, roll);
-	reasons_add_blind_spots(&reasons, quality);
-	reasons_add_losses(&reasons, quality);
-	reasons_add_gaps(&reasons, summary);
-	reasons_add_states(&reasons, summary);
-	reasons_add_dimensions(&reasons, summary, dimension);
+	reasons_gather(&reasons, printer, summary, dimension);
 	print_field(printer, "omitted_dimensions", omitted->count ? "Not kept by" : NULL,
 		    value_list(omitted->items, omitted->count));
 	print_field(printer, "dropped", NULL, value_count(quality->dropped));

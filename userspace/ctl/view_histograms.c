@@ -168,6 +168,13 @@ struct metric {
 	const struct buckets *buckets;
 };
 
+/* clang-format off */
+#define OPERATION_METRICS(traffic, operation) { \
+	{ "size", "Sizes", VALUE_BYTES, &(operation)->sizes, operation_buckets(traffic, operation) }, \
+	{ "duration", "Durations", VALUE_DURATION, &(operation)->durations, &(traffic)->time_buckets }, \
+	{ "gap", "Gaps", VALUE_DURATION, &(operation)->gaps, &(traffic)->time_buckets } }
+/* clang-format on */
+
 static void metric_print(struct printer *printer, const struct catalog *catalog, size_t layer,
 			 const struct operation *operation, const struct metric *metric)
 {
@@ -201,6 +208,55 @@ static void metric_print(struct printer *printer, const struct catalog *catalog,
 	print_end(printer);
 }
 
+static const struct column bucket_columns[] = {
+	OPERATION_COLUMNS,
+	{ "pattern", "PATTERN", COLUMN_OPTIONAL },
+	{ "metric", "METRIC", 0 },
+	BUCKET_COLUMNS("min", "max", "messages", "MESSAGES", "sum", "TOTAL"),
+};
+
+static void buckets_print(struct printer *printer, const struct traffic *traffic, size_t layer,
+			  const struct operation *operation)
+{
+	const struct metric metrics[] = OPERATION_METRICS(traffic, operation);
+	char text[OPERATION_TEXT_SIZE];
+
+	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
+		struct value values[ARRAY_SIZE(bucket_columns)] = {
+			OPERATION_VALUES(traffic->catalog, layer, operation, text),
+			value_name(traffic->catalog, operation->key.pattern),
+			value_text(metrics[i].word),
+		};
+
+		view_buckets(printer, metrics[i].histogram, metrics[i].buckets, metrics[i].unit,
+			     values, ARRAY_SIZE(bucket_columns) - BUCKET_COLUMN_COUNT);
+	}
+}
+
+void view_pattern_buckets(struct printer *printer, const struct summary *summary)
+{
+	print_table(printer, &(struct table){ "rows", "", TABLE_COLUMNS(bucket_columns) });
+	for (size_t layer = 0; layer < LAYER_COUNT; layer++)
+		vector_for_each(operation, &summary->traffic.layers[layer].by_pattern)
+			buckets_print(printer, &summary->traffic, layer, operation);
+	print_table_end(printer);
+}
+
+void view_pattern_histograms(struct printer *printer, const struct summary *summary, size_t layer,
+			     name_id pattern)
+{
+	const struct traffic *traffic = &summary->traffic;
+
+	vector_for_each(operation, &traffic->layers[layer].by_pattern) {
+		const struct metric metrics[] = OPERATION_METRICS(traffic, operation);
+
+		/* Sizes and durations, of what was sent. */
+		for (size_t i = 0;
+		     i < 2 && operation->key.pattern == pattern && !operation->key.inbound; i++)
+			metric_print(printer, &summary->catalog, layer, operation, &metrics[i]);
+	}
+}
+
 /* A program has many kinds of collective, and their table says enough until they are asked for. */
 static bool operation_is_drawn(const struct printer *printer, const struct selection *selection,
 			       const struct operation *operation)
@@ -215,14 +271,7 @@ void view_histograms(struct printer *printer, const struct summary *summary)
 	print_list(printer, "histograms", NULL);
 	for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
 		vector_for_each(operation, &traffic->layers[layer].operations) {
-			const struct metric metrics[] = {
-				{ "size", "Sizes", VALUE_BYTES, &operation->sizes,
-				  &traffic->size_buckets },
-				{ "duration", "Durations", VALUE_DURATION, &operation->durations,
-				  &traffic->time_buckets },
-				{ "gap", "Gaps", VALUE_DURATION, &operation->gaps,
-				  &traffic->time_buckets },
-			};
+			const struct metric metrics[] = OPERATION_METRICS(traffic, operation);
 
 			if (!operation_is_drawn(printer, &summary->catalog.selection, operation))
 				continue;

@@ -8,6 +8,7 @@
 #include "ctl/view.h"
 
 #define FIGURES_MAX_SIZE 8
+#define SHADES_MAX_SIZE 32
 #define FIGURE_COLUMNS 11
 #define SHADE_COUNT 4
 #define SHADE_STEP_BITS 3 /* each shade is eight times the one before */
@@ -237,7 +238,7 @@ int view_matrix(struct printer *printer, const struct catalog *catalog, const pa
 	drawing = calloc(1, sizeof(*drawing));
 	if (!drawing)
 		return -ENOMEM;
-	status = matrix_build(&drawing->matrix, catalog, pairs, MATRIX_MAX_SIZE >> narrow);
+	status = matrix_build(&drawing->matrix, catalog, pairs, SHADES_MAX_SIZE >> narrow);
 	if (!status) {
 		drawing_label(drawing, catalog);
 		drawing_print(printer, drawing, catalog, layer);

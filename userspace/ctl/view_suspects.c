@@ -8,7 +8,6 @@
 
 #define LINKS_IN_TEXT 8
 #define count_string(count) value_string(value_count(count))
-#define value_real(real) ((struct value){ .type = VALUE_SHARE, .share = (real) })
 
 static const struct {
 	const char *word;
@@ -49,7 +48,12 @@ const char *endpoint_name(const struct fabric *fabric, port_id port)
 	return count == 1 ? node->host : node->name;
 }
 
-static const char *suspect_node_name(const struct fabric *fabric, const struct suspect *suspect)
+const char *suspect_kind_word(enum suspect_kind kind)
+{
+	return kinds[kind].word;
+}
+
+const char *suspect_node_name(const struct fabric *fabric, const struct suspect *suspect)
 {
 	const struct fabric_node *node = fabric_node(fabric, suspect->node);
 

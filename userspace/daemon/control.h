@@ -22,6 +22,7 @@ struct control_ops {
 	int (*attach)(void *context, uint32_t pid, struct error *error);
 	int (*detach)(void *context, uint32_t pid, struct error *error);
 	int (*reload)(void *context, struct error *error);
+	int (*follow_switch)(void *context, struct error *error);
 	/* Returns at once. The daemon writes its dumps, calls control_close() and exits. */
 	void (*stop)(void *context);
 };

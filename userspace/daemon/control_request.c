@@ -116,6 +116,8 @@ static int answer_make(const struct control_request *request, const struct contr
 		return answer_probe(request, service, answer);
 	case PROTOCOL_RELOAD:
 		return service->ops->reload(service->context, &answer->error);
+	case PROTOCOL_FOLLOW_SWITCH:
+		return service->ops->follow_switch(service->context, &answer->error);
 	default:
 		return error_set(&answer->error, -EOPNOTSUPP, "unknown command");
 	}

@@ -2,6 +2,7 @@
 #include "daemon/daemon.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sched.h>
@@ -10,12 +11,14 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "daemon/exporter.h"
 #include "daemon/jobs.h"
 #include "daemon/library.h"
 #include "daemon/log.h"
 #include "daemon/ports.h"
 #include "daemon/service.h"
 #include "daemon/writer.h"
+#include "segment/switch.h"
 
 #define SAMPLE_WAIT_MS 5000
 #define SAMPLE_ALL (SAMPLE_PORTS | SAMPLE_QUEUE_PAIRS)
@@ -122,8 +125,11 @@ static void daemon_await_sample(struct daemon *daemon)
 static int daemon_open_sources(struct daemon *daemon, struct error *error)
 {
 	const struct config *config = daemon->sources_config;
-	int status = daemon->adapters ? 0 : adapters_open(config, "", &daemon->adapters, error);
+	int status;
 
+	if (daemon->monitor.disabled_ns)
+		return 0;
+	status = daemon->adapters ? 0 : adapters_open(config, "", &daemon->adapters, error);
 	if (status)
 		return status;
 	status = sources_open(&daemon->monitor, config, daemon->absences, error);
@@ -143,6 +149,44 @@ static void daemon_close_adapters(struct daemon *daemon)
 	adapters_close(daemon->adapters);
 	daemon->adapters = NULL;
 	ports_forget_totals(&daemon->monitor);
+}
+
+/* The probes go first, and no device is asked for a last sample: it may be what is wrong. */
+static void daemon_disable(struct daemon *daemon, const char *marker)
+{
+	struct monitor *monitor = &daemon->monitor;
+
+	sources_close(monitor);
+	monitor->disabled_ns = clock_ns(CLOCK_MONOTONIC);
+	for (enum feed_id id = 0; id < FEED_COUNT; id++) {
+		daemon->absences[id].state = "off";
+		error_set(&daemon->absences[id].reason, 0, "disabled by %.900s", marker);
+	}
+	if (daemon->service)
+		service_take_ports(daemon->service, monitor);
+	if (daemon->adapters)
+		adapters_close(daemon->adapters);
+	daemon->adapters = NULL;
+	ports_forget_totals(monitor);
+	log_warning("disabled by %s: no probe is attached, and no adapter is read", marker);
+}
+
+int daemon_follow_switch(struct daemon *daemon, struct error *error)
+{
+	const uint64_t disabled_ns = daemon->monitor.disabled_ns;
+	char marker[PATH_MAX];
+	const bool off = switch_is_off(marker);
+	int status;
+
+	if (off && !disabled_ns)
+		daemon_disable(daemon, marker);
+	if (off || !disabled_ns)
+		return 0;
+	daemon->monitor.disabled_ns = 0;
+	log_info("enabled");
+	status = daemon_open_sources(daemon, error);
+	jobs_add_gap(&daemon->monitor, VERNIER__GAP_CAUSE__GAP_CAUSE_PAUSED, disabled_ns);
+	return status;
 }
 
 static int daemon_open_library(struct daemon *daemon, struct error *error)
@@ -196,7 +240,8 @@ int daemon_open(struct daemon *daemon, const char *config_path, struct error *er
 	monitor_init(&daemon->monitor, daemon->config, "", daemon->writer);
 	/* A request for evidence may come at once, and has the jobs read under the lock. */
 	pthread_mutex_lock(&daemon->lock);
-	status = daemon_open_sources(daemon, error);
+	status = daemon_follow_switch(daemon, error) ?: daemon_open_sources(daemon, error);
+	status = status ?: exporter_open(daemon, error);
 	if (!status)
 		status = service_open(&daemon->monitor, &daemon_control_ops, daemon,
 				      &daemon->service, error);
@@ -216,6 +261,8 @@ static int config_check_reloadable(const struct config *old, const struct config
 	if (service_changed_section(old, new))
 		return error_set(error, -EINVAL, "[%s] changes only with a restart",
 				 service_changed_section(old, new));
+	if (!exporter_settings_equal(&old->metrics, &new->metrics))
+		return error_set(error, -EINVAL, "[metrics] changes only with a restart");
 	if (strcmp(old->host, new->host) != 0)
 		key = "host";
 	else if (strcmp(old->socket, new->socket) != 0)
@@ -270,10 +317,11 @@ static void daemon_take_signals(struct daemon *daemon)
 	struct error error;
 
 	while (read(daemon->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (signal.ssi_signo == SIGHUP)
-			daemon_reload(daemon, &error);
-		else
-			daemon->stopping = true;
+		daemon->stopping |= signal.ssi_signo != SIGHUP;
+		if (signal.ssi_signo != SIGHUP)
+			continue;
+		daemon_follow_switch(daemon, &error);
+		daemon_reload(daemon, &error);
 	}
 }
 
@@ -282,6 +330,9 @@ static void daemon_tick(struct daemon *daemon)
 	struct monitor *monitor = &daemon->monitor;
 	size_t jobs = monitor->jobs.count;
 
+	/* It grows each second, so a job that ends meanwhile has it too. */
+	if (monitor->disabled_ns)
+		jobs_add_gap(monitor, VERNIER__GAP_CAUSE__GAP_CAUSE_PAUSED, monitor->disabled_ns);
 	monitor_tick(monitor);
 	if (monitor->now_ns + NS_PER_SECOND / 2 >= daemon->ports_due_ns)
 		monitor->wanted_parts |= SAMPLE_ALL;
@@ -355,6 +406,8 @@ int daemon_close(struct daemon *daemon, struct error *error)
 	struct service *service = daemon->service;
 	size_t lost = 0;
 
+	if (daemon->exporter)
+		exporter_stop(daemon->exporter);
 	if (service) {
 		pthread_mutex_lock(&daemon->lock);
 		daemon->service = NULL;
@@ -384,6 +437,8 @@ int daemon_close(struct daemon *daemon, struct error *error)
 		control_close(daemon->control);
 	if (daemon->library)
 		library_close(daemon->library);
+	if (daemon->exporter)
+		exporter_close(daemon->exporter);
 	if (daemon->sources_config != daemon->config)
 		config_unload(daemon->sources_config);
 	config_unload(daemon->config);

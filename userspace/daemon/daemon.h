@@ -14,6 +14,7 @@ struct daemon {
 	struct control *control;
 	struct writer *writer;
 	struct service *service; /* NULL with [http] off */
+	struct exporter *exporter; /* NULL with [metrics] off */
 	struct library *library; /* or NULL, for this reason: */
 	struct source_absence library_absence;
 	int signal_fd;
@@ -48,6 +49,9 @@ void daemon_unlock(struct daemon *daemon);
 
 /* With the lock held. A file that cannot be read changes nothing. */
 int daemon_reload(struct daemon *daemon, struct error *error);
+
+/* With the lock held: close or open the sources, as the emergency switch stands. */
+int daemon_follow_switch(struct daemon *daemon, struct error *error);
 
 /* What the control socket calls: requests.c. */
 extern const struct control_ops daemon_control_ops;

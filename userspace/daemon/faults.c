@@ -44,6 +44,7 @@ void faults_fail_queue_pair(struct monitor *monitor, struct queue_pair *queue_pa
 	if (!repeated) {
 		memcpy(fault.gid, queue_pair->gid, sizeof(fault.gid));
 		queue_pair->failed = true;
+		monitor->faults[fault.kind]++;
 		queue_pair->fault = job_add_fault(job, &fault);
 		if (event->time_ns >= queue_pair->changed_ns)
 			queue_pair->state = QP_ERR;
@@ -113,6 +114,7 @@ void faults_set_port_state(struct monitor *monitor, struct port *port, bool acti
 	port->active = active;
 	/* A port that was never up is not cabled, which is no fault. */
 	if (was_active && !active) {
+		monitor->faults[fault.kind]++;
 		log_warning("port %s/%u went down", port->device->name, port->number);
 		faults_add_to_port(monitor, port, &fault, time_ns);
 	} else if (active && !was_active) {
@@ -134,6 +136,7 @@ static void faults_fail_device(struct monitor *monitor, struct device *device, e
 	if (device->failed)
 		return;
 	device->failed = true;
+	monitor->faults[fault.kind]++;
 	log_warning("device %s %s", device->name,
 		    fault.event_known ? "had a fatal error" : "was removed while in use");
 	map_for_each(const struct port_entry, entry, &monitor->ports)

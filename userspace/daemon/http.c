@@ -9,7 +9,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
+#include "core/util.h"
 #include "core/vector.h"
 
 #define MAX_CONNECTIONS 256
@@ -20,6 +22,8 @@
 struct http {
 	struct http_settings settings;
 	struct MHD_Daemon *server;
+	gnutls_datum_t certificate;
+	gnutls_datum_t key;
 	_Atomic uint64_t answered;
 	_Atomic uint64_t unauthorized;
 };
@@ -30,7 +34,7 @@ struct request {
 };
 
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int code,
-			       const char *content_type, struct http_answer answer)
+			       struct http_answer answer)
 {
 	struct MHD_Response *response =
 		MHD_create_response_from_buffer(answer.size, answer.body, MHD_RESPMEM_MUST_FREE);
@@ -40,7 +44,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int c
 		free(answer.body);
 		return MHD_NO;
 	}
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, answer.content_type);
 	if (code == MHD_HTTP_UNAUTHORIZED)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
 	result = MHD_queue_response(connection, code, response);
@@ -56,8 +60,8 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned int co
 
 	if (length < 0)
 		return MHD_NO;
-	return respond(connection, code, "text/plain; charset=utf-8",
-		       (struct http_answer){ line, (size_t)length });
+	return respond(connection, code,
+		       (struct http_answer){ line, (size_t)length, "text/plain; charset=utf-8" });
 }
 
 static const char *header_value(struct MHD_Connection *connection, const char *name)
@@ -88,7 +92,7 @@ static enum MHD_Result request_begin(struct http *http, struct MHD_Connection *c
 	struct request *request;
 	bool path_known = false;
 
-	if (!has_token(http, connection)) {
+	if (http->settings.token.text[0] && !has_token(http, connection)) {
 		http->unauthorized++;
 		return refuse(connection, MHD_HTTP_UNAUTHORIZED, "the token is missing or wrong");
 	}
@@ -114,10 +118,12 @@ static enum MHD_Result request_begin(struct http *http, struct MHD_Connection *c
 static enum MHD_Result request_answer(struct http *http, struct MHD_Connection *connection,
 				      const struct request *request)
 {
-	const struct wire body = { request->body.items, request->body.count };
+	const struct http_request asked = { { request->body.items, request->body.count },
+					    header_value(connection, MHD_HTTP_HEADER_ACCEPT) ?:
+											       "" };
 	struct http_answer answer = { 0 };
 	struct error error;
-	int status = request->route->answer(http->settings.context, body, &answer, &error);
+	int status = request->route->answer(http->settings.context, &asked, &answer, &error);
 
 	if (status)
 		return refuse(connection,
@@ -125,7 +131,7 @@ static enum MHD_Result request_answer(struct http *http, struct MHD_Connection *
 						   MHD_HTTP_SERVICE_UNAVAILABLE,
 			      error.text);
 	http->answered++;
-	return respond(connection, MHD_HTTP_OK, request->route->content_type, answer);
+	return respond(connection, MHD_HTTP_OK, answer);
 }
 
 /* Called for the headers, for each piece of the body, and once more at its end. */
@@ -195,36 +201,82 @@ static uint16_t socket_port(int fd)
 	return ntohs(address.sin6_port);
 }
 
-int http_open(const struct http_settings *settings, struct http **opened, struct error *error)
+/* The library would load them too, but does not say what is wrong with them. */
+static int credentials_load(struct http *http, struct error *error)
 {
-	struct http *http = calloc(1, sizeof(*http));
-	int fd = http ? socket_listen(settings, error) : error_no_memory(error);
+	const char *const paths[] = { http->settings.certificate_file, http->settings.key_file };
+	gnutls_datum_t *const texts[] = { &http->certificate, &http->key };
+	gnutls_certificate_credentials_t trial;
+	struct stat file;
+	int result;
 
-	if (!http || fd < 0) {
-		free(http);
-		return fd;
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		if (stat(paths[i], &file))
+			return error_system(error, -errno, "%s: cannot open", paths[i]);
+		if (texts[i] == &http->key && file.st_mode & (S_IROTH | S_IWOTH))
+			return error_set(error, -EPERM,
+					 "%s: the key is open to every user; use \"chmod o=\"",
+					 paths[i]);
+		if (!S_ISREG(file.st_mode) || gnutls_load_file(paths[i], texts[i]))
+			return error_set(error, -EIO, "%s: cannot read it as a file", paths[i]);
 	}
-	http->settings = *settings;
+	if (gnutls_certificate_allocate_credentials(&trial))
+		return error_no_memory(error);
+	result = gnutls_certificate_set_x509_key_mem(trial, &http->certificate, &http->key,
+						     GNUTLS_X509_FMT_PEM);
+	gnutls_certificate_free_credentials(trial);
+	return result < 0 ? error_set(error, -EINVAL, "%s and %s: %s", paths[0], paths[1],
+				      gnutls_strerror(result)) :
+			    0;
+}
+
+/* The socket becomes the library's, which closes it. */
+static int server_start(struct http *http, int fd, struct error *error)
+{
+	const bool secure = http->settings.certificate_file;
+	const struct MHD_OptionItem tls[] = {
+		{ MHD_OPTION_HTTPS_MEM_CERT, 0, http->certificate.data },
+		{ MHD_OPTION_HTTPS_MEM_KEY, 0, http->key.data },
+		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
+		{ MHD_OPTION_END, 0, NULL },
+	};
+
 	http->settings.port = socket_port(fd);
 	/* Without ITC it is stopped through its socket, which a full server does not watch. */
 	http->server = MHD_start_daemon(
-		MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, request_advance, http,
-		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
-		MHD_OPTION_PER_IP_CONNECTION_LIMIT, MAX_CONNECTIONS_OF_ONE_CLIENT,
-		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_NOTIFY_COMPLETED,
-		request_end, NULL, MHD_OPTION_END);
-	if (!http->server) {
-		/* The socket became the library's, which closes it. */
-		free(http);
-		return error_set(error, -EIO, "cannot start the HTTP server");
-	}
-	*opened = http;
-	return 0;
+		MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC | (secure ? MHD_USE_TLS : 0), 0, NULL,
+		NULL, request_advance, http, MHD_OPTION_LISTEN_SOCKET, fd,
+		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
+		MAX_CONNECTIONS_OF_ONE_CLIENT, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+		MHD_OPTION_NOTIFY_COMPLETED, request_end, NULL, MHD_OPTION_ARRAY,
+		secure ? tls : &tls[ARRAY_SIZE(tls) - 1], MHD_OPTION_END);
+	return http->server ? 0 : error_set(error, -EIO, "cannot start the HTTP server");
+}
+
+int http_open(const struct http_settings *settings, struct http **opened, struct error *error)
+{
+	struct http *http = calloc(1, sizeof(*http));
+	int status;
+
+	if (!http)
+		return error_no_memory(error);
+	http->settings = *settings;
+	status = settings->certificate_file ? credentials_load(http, error) : 0;
+	status = status ?: socket_listen(settings, error);
+	status = status < 0 ? status : server_start(http, status, error);
+	if (status)
+		http_close(http);
+	else
+		*opened = http;
+	return status;
 }
 
 void http_close(struct http *http)
 {
-	MHD_stop_daemon(http->server);
+	if (http->server)
+		MHD_stop_daemon(http->server);
+	gnutls_free(http->certificate.data);
+	gnutls_free(http->key.data);
 	free(http);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The daemon's HTTP server: a table of routes behind a bearer token, on a thread of its own. */
+/* An HTTP server: a table of routes, behind a bearer token if it has one, on a thread of its own. */
 #ifndef DAEMON_HTTP_H
 #define DAEMON_HTTP_H
 
@@ -8,27 +8,34 @@
 
 #define HTTP_MAX_BODY_BYTES (128 << 10)
 
+struct http_request {
+	struct wire body;
+	const char *accept; /* that header, or "" */
+};
+
 struct http_answer {
 	void *body; /* from malloc(); the server frees it */
 	size_t size;
+	const char *content_type;
 };
 
 struct http_route {
 	const char *method; /* NULL ends a table */
 	const char *path;
-	const char *content_type;
 	/*
 	 * Returns 0, or a negative errno and a sentence for the client: -EBADMSG where the
 	 * request is at fault. Every client waits meanwhile, so it must not block.
 	 */
-	int (*answer)(void *context, struct wire body, struct http_answer *answer,
+	int (*answer)(void *context, const struct http_request *request, struct http_answer *answer,
 		      struct error *error);
 };
 
 struct http_settings {
 	const char *address; /* IPv4 or IPv6, as numbers */
 	uint16_t port; /* 0 for any */
-	struct secret token;
+	struct secret token; /* empty for none */
+	const char *certificate_file; /* PEM; NULL for no TLS */
+	const char *key_file;
 	const struct http_route *routes; /* borrowed, like the context */
 	void *context;
 };

@@ -39,6 +39,8 @@ struct monitor {
 	uint64_t started_boot_ns; /* CLOCK_BOOTTIME, when watching began */
 
 	struct feed feeds[FEED_COUNT];
+	uint64_t disabled_ns; /* since when the emergency switch has kept them closed, or 0 */
+	uint64_t faults[VERNIER__FAULT_KIND__FAULT_KIND_DEVICE + 1]; /* each once, by kind */
 
 	struct map devices;
 	struct map ports;

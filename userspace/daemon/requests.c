@@ -113,6 +113,17 @@ static int request_reload(void *context, struct error *error)
 	return status;
 }
 
+static int request_follow_switch(void *context, struct error *error)
+{
+	int status = request_begin(context, error);
+
+	if (status)
+		return status;
+	status = daemon_follow_switch(context, error);
+	daemon_unlock(context);
+	return status;
+}
+
 static void request_stop(void *context)
 {
 	struct daemon *daemon = context;
@@ -128,5 +139,6 @@ const struct control_ops daemon_control_ops = {
 	.attach = request_attach,
 	.detach = request_detach,
 	.reload = request_reload,
+	.follow_switch = request_follow_switch,
 	.stop = request_stop,
 };

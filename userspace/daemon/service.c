@@ -80,7 +80,8 @@ void service_take_ports(struct service *service, const struct monitor *monitor)
 		const struct port *port = entry->port;
 		struct probe_port *lanes = &probed.items[probed.count];
 
-		if (!port->sampled_ns || port->sampled_ns != monitor->ports_sampled_ns ||
+		if (monitor->disabled_ns || !port->sampled_ns ||
+		    port->sampled_ns != monitor->ports_sampled_ns ||
 		    vector_push(&service->ports, port_serve(port)) || !port->active ||
 		    probed.count == PROBE_MAX_PORTS)
 			continue;
@@ -157,13 +158,14 @@ static void service_report_jobs(struct service *service, const struct job_paths 
 	}
 }
 
-static int evidence_get(void *context, struct wire body, struct http_answer *answer,
-			struct error *error)
+static int evidence_get(void *context, const struct http_request *request,
+			struct http_answer *answer, struct error *error)
 {
 	Vernier__Evidence evidence = VERNIER__EVIDENCE__INIT;
 	struct service *service = context;
 	struct arena arena = { 0 };
 
+	answer->content_type = PROTOBUF;
 	evidence.host = service->host;
 	evidence.time_ns = clock_ns(CLOCK_REALTIME);
 	service_report_ports(service, &evidence, &arena);
@@ -178,23 +180,23 @@ static int evidence_get(void *context, struct wire body, struct http_answer *ans
 	return answer->body ? 0 : error_no_memory(error);
 }
 
-static int evidence_post(void *context, struct wire body, struct http_answer *answer,
-			 struct error *error)
+static int evidence_post(void *context, const struct http_request *request,
+			 struct http_answer *answer, struct error *error)
 {
 	struct service *service = context;
 	int status;
-	Vernier__ProbePlan *plan =
-		message_decode(&vernier__probe_plan__descriptor, body, NULL, &status, error);
+	Vernier__ProbePlan *plan = message_decode(&vernier__probe_plan__descriptor, request->body,
+						  NULL, &status, error);
 
 	if (plan && service->probes)
 		status = probes_follow(service->probes, plan, error);
 	message_free(plan);
-	return status ?: evidence_get(context, body, answer, error);
+	return status ?: evidence_get(context, request, answer, error);
 }
 
 static const struct http_route routes[] = {
-	{ "GET", "/evidence", PROTOBUF, evidence_get },
-	{ "POST", "/evidence", PROTOBUF, evidence_post },
+	{ "GET", "/evidence", evidence_get },
+	{ "POST", "/evidence", evidence_post },
 	{ 0 },
 };
 
@@ -245,7 +247,7 @@ int service_open(const struct monitor *monitor, const struct control_ops *ops, v
 		return error_no_memory(error);
 	}
 	pthread_mutex_init(&service->lock, NULL);
-	writer_set_tap(monitor->writer, service_note_dump, service->jobs);
+	writer_add_tap(monitor->writer, service_note_dump, service->jobs);
 	*opened = service;
 	return service_start(service, monitor, error);
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "daemon/daemon.h"
+#include "daemon/exporter.h"
 #include "daemon/job.h"
 #include "daemon/library.h"
 #include "daemon/ports.h"
@@ -79,9 +80,11 @@ static void sources_describe(const struct daemon *daemon, struct json_object *li
 	}
 	entry = put(list, NULL, json_object_new_object());
 	put_text(entry, "name", "counters");
-	if (daemon->config->counters == CONFIG_OFF) {
+	if (daemon->config->counters == CONFIG_OFF || daemon->monitor.disabled_ns) {
 		put_text(entry, "state", "off");
-		put_text(entry, "reason", "counters = off in [sources]");
+		put_text(entry, "reason",
+			 daemon->monitor.disabled_ns ? daemon->absences[0].reason.text :
+						       "counters = off in [sources]");
 	} else if (problem[0]) {
 		put_text(entry, "state", "unavailable");
 		put_text(entry, "reason", problem);
@@ -97,7 +100,8 @@ static void ports_describe(const struct monitor *monitor, struct json_object *li
 		const struct port *port = known->port;
 		struct json_object *entry;
 
-		if (!port->sampled_ns || port->sampled_ns != monitor->ports_sampled_ns)
+		if (monitor->disabled_ns || !port->sampled_ns ||
+		    port->sampled_ns != monitor->ports_sampled_ns)
 			continue;
 		entry = put(list, NULL, json_object_new_object());
 		put_text(entry, "device", port->device->name);
@@ -153,11 +157,13 @@ struct json_object *daemon_status(struct daemon *daemon)
 	put_count(status, "pid", (uint64_t)getpid());
 	put_count(status, "uptime_ns", monitor->now_ns - daemon->started_ns);
 	put_text(status, "config", path);
+	put(status, "disabled", json_object_new_boolean(monitor->disabled_ns != 0));
 	put_count(status, "jobs", jobs_count(monitor));
 	queue_pairs_describe(monitor, status);
 	put(status, "spool", writer_status(daemon->writer));
 	sources_describe(daemon, put(status, "sources", json_object_new_array()));
 	service_describe(daemon->service, status);
+	exporter_describe(daemon->exporter, status);
 	ports = put(status, "ports", json_object_new_array());
 	ports_describe(monitor, ports);
 	if (ports)

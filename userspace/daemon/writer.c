@@ -27,8 +27,11 @@ struct pending {
 struct writer {
 	char *spool;
 	pthread_t thread;
-	void (*tap)(void *context, const struct dump *dump);
-	void *tap_context;
+	struct {
+		void (*show)(void *context, const struct dump *dump);
+		void *context;
+	} taps[2];
+	size_t tap_count;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -191,19 +194,19 @@ void writer_note_loss(struct writer *writer, const char *job, const struct error
 	pthread_mutex_unlock(&writer->lock);
 }
 
-void writer_set_tap(struct writer *writer, void (*tap)(void *context, const struct dump *dump),
+void writer_add_tap(struct writer *writer, void (*tap)(void *context, const struct dump *dump),
 		    void *context)
 {
-	writer->tap = tap;
-	writer->tap_context = context;
+	writer->taps[writer->tap_count].show = tap;
+	writer->taps[writer->tap_count++].context = context;
 }
 
 static bool writer_queue(struct writer *writer, struct pending pending)
 {
 	bool kept;
 
-	if (writer->tap)
-		writer->tap(writer->tap_context, pending.dump);
+	for (size_t i = 0; i < writer->tap_count; i++)
+		writer->taps[i].show(writer->taps[i].context, pending.dump);
 	pending.uid = dump_header(pending.dump, 0)->job->uid;
 	pthread_mutex_lock(&writer->lock);
 	for (size_t i = writer->pending.count; i-- > 0;) {

@@ -15,8 +15,8 @@ struct writer;
 /* First closes the checkpoints that a dead daemon left for @host. */
 int writer_open(const char *spool, const char *host, struct writer **opened, struct error *error);
 
-/* Show @tap each dump that is submitted, on the submitter's thread. Before any is. */
-void writer_set_tap(struct writer *writer, void (*tap)(void *context, const struct dump *dump),
+/* Show @tap each dump that is submitted, on the submitter's thread. Before any is; two at most. */
+void writer_add_tap(struct writer *writer, void (*tap)(void *context, const struct dump *dump),
 		    void *context);
 
 /* Try once more to store what waits. Returns how many dumps are lost with the writer. */

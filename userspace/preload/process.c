@@ -13,6 +13,7 @@
 #include "preload/recorder_private.h"
 #include "preload/signals.h"
 #include "segment/place.h"
+#include "segment/switch.h"
 
 enum state { STATE_UNSTARTED, STATE_RECORDING, STATE_OFF };
 
@@ -37,11 +38,26 @@ bool process_recording(void)
 	return process_state() == STATE_RECORDING;
 }
 
+/* Asked once, so that a process is recorded either throughout or not at all. */
+static bool node_disabled(void)
+{
+	static int answer;
+	int known = __atomic_load_n(&answer, __ATOMIC_RELAXED);
+	char marker[PATH_MAX];
+
+	if (!known) {
+		known = switch_is_off(marker) ? 1 : -1;
+		__atomic_store_n(&answer, known, __ATOMIC_RELAXED);
+	}
+	return known > 0;
+}
+
 bool process_disabled(void)
 {
 	const char *value = getenv("VERNIER_DISABLE");
 
-	return (value && *value && strcmp(value, "0") != 0) || lookup_is_second_copy();
+	return (value && *value && strcmp(value, "0") != 0) || lookup_is_second_copy() ||
+	       node_disabled();
 }
 
 const struct config *process_config(void)

@@ -117,6 +117,7 @@ void rig_start(struct rig *rig)
 		.attach = mock_attach,
 		.detach = mock_detach,
 		.reload = mock_reload,
+		.follow_switch = mock_reload,
 		.stop = mock_stop,
 	};
 

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "core/output_file.h"
+#include "ctl/command.h"
+#include "ctl/reading.h"
+#include "ctl/selection.h"
+#include "ctl/view.h"
+
+/* Pairs come last, since listing them moves the collectives' shares into the ranks' flows. */
+enum export_table { TABLE_RANKS, TABLE_PATTERNS, TABLE_BUCKETS, TABLE_PAIRS, TABLE_COUNT };
+
+static const char *const table_words[] = { NULL, "ranks", "patterns", "buckets", "pairs" };
+
+/* Scripts count on these columns and their order. A new one goes at the end. */
+static const char *const *const table_keys[TABLE_COUNT] = {
+	[TABLE_RANKS] = (const char *const[]){ "rank", "host", "layer", "messages", "bytes",
+					       "received_messages", "received_bytes", "peers",
+					       "communication_ns", "communication_share", "job",
+					       "world", "pid", "coverage", NULL },
+	[TABLE_PATTERNS] = (const char *const[]){ "pattern", "parent", "layer", "messages", "bytes",
+						  "nested_messages", "nested_bytes", "instances",
+						  "mean_duration_ns", NULL },
+	[TABLE_BUCKETS] = (const char *const[]){ "layer", "pattern", "op", "direction", "call",
+						 "metric", "min", "max", "messages", "sum", NULL },
+	[TABLE_PAIRS] = (const char *const[]){ "src", "dst", "messages", "bytes", "layer",
+					       "src_host", "dst_host", "job", "world", "dst_job",
+					       "dst_world", "coverage", NULL },
+};
+
+static const struct command_option option_format = { "format", 0, "FORMAT", "csv, the default" };
+static const struct command_option option_table = { "table", 0, "TABLE",
+						    "pairs, buckets, patterns or ranks" };
+static const struct command_option option_path = {
+	"output", 'o', "PATH", "a file, - for standard output, or a directory for every table"
+};
+
+static int table_print(struct printer *printer, struct summary *summary, enum export_table table)
+{
+	if (table == TABLE_PAIRS)
+		return view_pairs(printer, summary, "rows", "", false);
+	if (table != TABLE_BUCKETS)
+		return view_tallies(printer, summary,
+				    table == TABLE_RANKS ? GROUP_BY_RANK : GROUP_BY_PATTERN, "rows",
+				    "");
+	view_pattern_buckets(printer, summary);
+	return 0;
+}
+
+static int table_export(struct summary *summary, enum export_table table, const char *path,
+			struct error *error)
+{
+	struct printer printer = { .json = true, .csv_keys = table_keys[table] };
+	struct output_file file;
+	int status;
+
+	if (table == TABLE_BUCKETS &&
+	    (summary->traffic.sizes_clash || summary->traffic.times_clash))
+		return error_set(error, -EINVAL,
+				 "these dumps have no buckets in common; export them one by one");
+	status = output_file_open(&file, path, error);
+	if (status)
+		return status;
+	printer.stream = file.stream;
+	if (table_print(&printer, summary, table))
+		status = error_no_memory(error);
+	if (printer_finish(&printer, status ? NULL : error) && !status)
+		status = error_prefix(error, -EIO, "%s", path);
+	return output_file_close(&file, status, error);
+}
+
+/* @chosen counts from 1; 0 is every table. */
+static int tables_export(struct summary *summary, int chosen, const char *directory,
+			 struct error *error)
+{
+	int status = 0;
+
+	if (mkdir(directory, 0777) && errno != EEXIST)
+		return error_system(error, -errno, "%s: cannot make the directory", directory);
+	for (enum export_table table = 0; table < TABLE_COUNT && !status; table++) {
+		char path[PATH_MAX + 16];
+
+		snprintf(path, sizeof(path), "%s/%s.csv", directory, table_words[table + 1]);
+		if (!chosen || chosen == (int)table + 1)
+			status = table_export(summary, table, path, error);
+	}
+	return status;
+}
+
+static bool path_is_directory(const char *path)
+{
+	struct stat file;
+
+	return *path && (path[strlen(path) - 1] == '/' ||
+			 (strcmp(path, "-") != 0 && !stat(path, &file) && S_ISDIR(file.st_mode)));
+}
+
+static int export_run(const struct arguments *arguments, struct printer *printer,
+		      struct error *error)
+{
+	static const char *const formats[] = { "csv" };
+	const char *path = arguments_value(arguments, &option_path);
+	int table = option_choose(arguments, &option_table, table_words, TABLE_COUNT + 1, error);
+	struct summary summary = { 0 };
+	struct selection selection;
+	struct dump *dump = NULL;
+	int status;
+
+	if (table < 0 || option_choose(arguments, &option_format, formats, 1, error) < 0)
+		return -EINVAL;
+	if (!path)
+		return error_set(error, -EINVAL,
+				 "missing -o PATH; see \"vernierctl export --help\"");
+	status = reading_keep_operands(arguments, path, error);
+	status = status ?: selection_parse(&selection, arguments, error);
+	status = status ?: reading_load_operands(arguments, &dump, error);
+	status = status ?:
+			  summary_build(&summary, dump, &selection,
+					SUMMARY_TRAFFIC | SUMMARY_PATTERN_SIZES, error);
+	status = status ?: selection_check(&summary, error);
+	if (!status && path_is_directory(path))
+		status = tables_export(&summary, table, path, error);
+	else if (!status)
+		status = table_export(&summary, table ? table - 1 : TABLE_PAIRS, path, error);
+	if (!status)
+		view_warn_of_caveats(printer, &summary, NULL);
+	summary_free(&summary);
+	dump_free(dump);
+	return status;
+}
+
+const struct command command_export = {
+	.name = "export",
+	.operands = "DUMP...",
+	.min_operands = 1,
+	.max_operands = OPERANDS_UNLIMITED,
+	.summary = "write the traffic in dumps as CSV",
+	.description = "A file gets one table, by default the pairs. A directory, or a PATH that\n"
+		       "ends in /, gets all four. An empty cell is unknown, and never zero.\n",
+	.example = "vernierctl export 4711.vernier --format csv --table pairs -o pairs.csv\n"
+		   "vernierctl export 4711.vernier -o tables/",
+	.options = { &option_format, &option_table, &option_path, SELECTION_OPTIONS,
+		     &option_salvage },
+	.run = export_run,
+};
