@@ -26,6 +26,7 @@ include scripts/build.mk
 include scripts/library.mk
 include scripts/install.mk
 include scripts/test.mk
+include scripts/package.mk
 include $(wildcard tests/*/*.mk)
 include scripts/lint.mk
 

@@ -5,6 +5,8 @@ BINDIR ?= $(PREFIX)/bin
 SBINDIR ?= $(PREFIX)/sbin
 # vernierctl looks for the libraries from BINDIR: in ../lib, ../lib64 and ../lib/$(MULTIARCH).
 LIBDIR ?= $(PREFIX)/lib
+LIBEXECDIR ?= $(PREFIX)/libexec
+DATADIR ?= $(PREFIX)/share
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/vernier
@@ -25,12 +27,23 @@ MODULE_TARGET = /lib/modules/$(KERNEL_RELEASE)/extra/vernier.ko
 each_installed = \
 	$(call $(1),755,build/bin/vernierd,$(SBINDIR)/vernierd) \
 	$(call $(1),755,build/bin/vernier-discover,$(BINDIR)/vernier-discover) \
-	$(call $(1),644,packaging/run-vernier-segments.mount,$(UNITDIR)/run-vernier-segments.mount) \
+	$(foreach unit,run-vernier-segments.mount vernier-snapshot.timer, \
+		$(call $(1),644,packaging/$(unit),$(UNITDIR)/$(unit))) \
+	$(foreach file,$(wildcard packaging/prometheus/*), \
+		$(call $(1),644,$(file),$(DATADIR)/vernier/prometheus/$(notdir $(file)))) \
+	$(call $(1),644,packaging/vernierctl.bash,$(DATADIR)/bash-completion/completions/vernierctl) \
+	$(foreach page,$(wildcard Documentation/*.md Documentation/*.png), \
+		$(call $(1),644,$(page),$(DOCDIR)/$(notdir $(page)))) \
 	$(call $(1),644,packaging/vernier.conf,$(DOCDIR)/vernier.conf) \
 	$(foreach header,$(PUBLIC_HEADERS), \
 		$(call $(1),644,$(header),$(INCLUDEDIR)/$(header:include/%=%))) \
 	$(foreach page,$(MAN_PAGES), \
 		$(call $(1),644,$(page),$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(notdir $(page))))
+
+# The same for those that are made from packaging/NAME.in.
+each_template = \
+	$(foreach unit,vernierd.service vernier-snapshot.service,$(call $(1),644,$(unit),$(UNITDIR)/$(unit))) \
+	$(foreach hook,slurm/task-prolog slurm/epilog,$(call $(1),755,$(hook),$(LIBEXECDIR)/vernier/$(hook)))
 
 each_library_file = \
 	$(call $(1),755,build/bin/vernierctl,$(BINDIR)/vernierctl) \
@@ -44,6 +57,13 @@ $(Q)$(INSTALL) -D -m $(1) $(2) "$(DESTDIR)$(3)"
 
 endef
 
+define install_template
+$(say) INSTALL "$(DESTDIR)$(3)"
+$(Q)sed -e 's|@BINDIR@|$(BINDIR)|g' -e 's|@SBINDIR@|$(SBINDIR)|g' -e 's|@VERSION@|$(VERSION)|g' \
+	packaging/$(2).in | $(INSTALL) -D -m $(1) /dev/stdin "$(DESTDIR)$(3)"
+
+endef
+
 # For sed to put into a pkg-config file, where a space needs a backslash.
 pkg_config_path = $(subst $() ,\\ ,$(1))
 
@@ -52,7 +72,7 @@ $(Q)rm -f "$(DESTDIR)$(3)"
 
 endef
 
-.PHONY: install uninstall install-module uninstall-module install-library uninstall-library
+.PHONY: install uninstall install-module uninstall-module install-dkms install-library uninstall-library
 
 install-library: library ## Install only the libraries, vernierctl, vernier.h and their manual
 	$(call each_library_file,install_file)
@@ -67,9 +87,7 @@ uninstall-library: ## Remove what "install-library" made
 
 install: $(PROGRAMS) install-library ## Install all but the module under DESTDIR and PREFIX
 	$(call each_installed,install_file)
-	$(say) INSTALL "$(DESTDIR)$(UNITDIR)/vernierd.service"
-	$(Q)sed 's|@SBINDIR@|$(SBINDIR)|g' packaging/vernierd.service.in | \
-		$(INSTALL) -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/vernierd.service"
+	$(call each_template,install_template)
 	$(Q)config="$(DESTDIR)$(SITE_CONFIG)"; \
 	if [ -e "$$config" ] || [ -L "$$config" ]; then \
 		echo "Kept $$config; the example is $(DOCDIR)/vernier.conf"; \
@@ -82,13 +100,20 @@ uninstall: uninstall-library ## Remove what "install" made, but keep an edited c
 		rm -f "$(DESTDIR)$(SITE_CONFIG)"; \
 	fi
 	$(call each_installed,remove_file)
-	$(Q)rm -f "$(DESTDIR)$(UNITDIR)/vernierd.service"
+	$(call each_template,remove_file)
 	$(Q)rmdir "$(DESTDIR)$(INCLUDEDIR)/vernier" "$(DESTDIR)$(DOCDIR)" \
+		"$(DESTDIR)$(LIBEXECDIR)/vernier/slurm" "$(DESTDIR)$(LIBEXECDIR)/vernier" \
+		"$(DESTDIR)$(DATADIR)/vernier/prometheus" "$(DESTDIR)$(DATADIR)/vernier" \
 		"$(DESTDIR)$(dir $(SITE_CONFIG))" 2>/dev/null || true
 
 install-module: module ## Install the module for the kernel in KDIR
 	$(call install_file,644,build/kmod/$(KERNEL_RELEASE)/vernier.ko,$(MODULE_TARGET))
 	$(if $(DESTDIR),,$(Q)$(DEPMOD) -a $(KERNEL_RELEASE))
+
+install-dkms: ## Install the module's source, for "dkms install vernier/VERSION"
+	$(foreach file,Kbuild $(wildcard kmod/*.[ch] include/vernier/*.h), \
+		$(call install_file,644,$(file),/usr/src/vernier-$(VERSION)/$(file)))
+	$(call install_template,644,dkms.conf,/usr/src/vernier-$(VERSION)/dkms.conf)
 
 uninstall-module: ## Remove the module of the kernel in KDIR
 	$(if $(KERNEL_RELEASE),,$(error no kernel headers in $(KDIR); install them or set KDIR))

@@ -3,7 +3,8 @@
 
 FILES ?= $(shell find include kmod bpf userspace tests -name '*.[ch]')
 TIDY_STAMPS = $(patsubst %,build/tidy/%.ok,$(filter-out kmod/%,$(filter %.c,$(FILES))))
-SCRIPTS = .ci/run $(shell find scripts tests packaging -name '*.sh')
+SCRIPTS = .ci/run $(shell find scripts tests packaging -name '*.sh') $(wildcard packaging/slurm/*.in) \
+	packaging/vernierctl.bash $(wildcard packaging/debian/*.p*[tm])
 LINTERS := format-check tidy checkpatch shellcheck layers manpages
 
 .PHONY: format lint lint-inputs typecheck source-check module-check $(LINTERS)

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# setup.sh library|build|lab|site|lint...: install the Debian packages of those groups that are missing.
+# setup.sh library|build|lab|site|packages|lint...: install the Debian packages of those groups that are missing.
 # None is a kernel, and no service is started.
 set -euo pipefail
 
@@ -16,7 +16,8 @@ declare -A groups=(
 		lammps-examples libclang-rt-dev libopenmpi-dev mpich libmpich-dev gfortran hpcc python3-mpi4py
 		libcoarrays-openmpi-dev libcoarrays-mpich-dev valgrind g++ time
 		ibsim-utils opensm infiniband-diags ibutils curl"
-	[site]="chromium fonts-dejavu-core tmux prometheus openssl"
+	[site]="chromium fonts-dejavu-core tmux prometheus openssl python3 e2fsprogs slurmctld slurmd slurm-client systemd"
+	[packages]="dpkg-dev debhelper dh-dkms dkms lintian rpm mmdebstrap git"
 	[lint]="clang-format clang-tidy shellcheck sparse perl groff-base"
 )
 

@@ -32,7 +32,21 @@ for header in "$prefix"/include/vernier/*.h; do
 	check "${header##*/} compiles alone" "${CC:-cc}" -fsyntax-only -I"$prefix/include" "$header"
 done
 check "the unit names the prefix, not the stage" grep -qx 'ExecStart=/opt/v/sbin/vernierd' "$unit"
-check_equal "no placeholder is left in it" "" "$(grep @ "$unit")"
+check_equal "no placeholder is left" "" "$(grep -rIlE '@[A-Z]+@' "$stage")"
+mkdir "$work/units"
+for file in "${unit%/*}"/*; do sed "s|/opt/v/s\?bin|$PWD/build/bin|" "$file" >"$work/units/${file##*/}"; done
+check_equal "systemd finds nothing wrong with the units" "" "$(systemd-analyze verify --man=no "$work"/units/* 2>&1 | grep vernier)"
+
+# completed WORD...: what bash offers for the last.
+completed() (
+	# shellcheck source=packaging/vernierctl.bash
+	. "$prefix/share/bash-completion/completions/vernierctl"
+	COMP_WORDS=(vernierctl "$@") COMP_CWORD=$#
+	_vernierctl vernierctl "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+	echo "${COMPREPLY[*]}"
+)
+check_equal "completion of commands, verbs, options and values" "disable diagnose diff|snapshot|--threshold|--output|pair pattern|" \
+	"$(completed di)|$(completed fabric sn)|$(completed diff a --th)|$(completed job dump --o)|$(completed show --by pa)|$(completed show x)"
 
 check "uninstall" staged uninstall
 check_equal "leaves no file" "" "$(files)"

@@ -161,7 +161,7 @@ TEST(the_shipped_file_shows_the_true_defaults)
 			keys++;
 		}
 	}
-	EXPECT_EQ(51, keys);
+	EXPECT_EQ(58, keys);
 	EXPECT_STREQ("segment=67108864 sample=4x256\n", library_outcome(""));
 	EXPECT_STREQ("segment=67108864 sample=4x256\n", library_outcome(text));
 	EXPECT_CONTAINS(outcome(text),
@@ -228,7 +228,7 @@ TEST(bad_lines_are_refused_with_place_cause_and_way_out)
 {
 	static const struct example examples[] = {
 		{ "\r\n\r\n[deamon]\r\n", "f:3: unknown section [deamon]; did you mean [daemon]?" },
-		{ "[metrics]", "f:1: unknown section [metrics]; there are [daemon], " },
+		{ "[graphite]", "f:1: unknown section [graphite]; there are [daemon], " },
 		{ "[daemon", "f:1: \"[daemon\" is not a section" },
 		{ "[]", "is not a section" },
 		{ "[daemon] host = a", "is not a section; write \"[name]\" on a line of its own" },

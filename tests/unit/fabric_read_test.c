@@ -210,6 +210,8 @@ TEST_F(files, a_damaged_topology_is_refused_with_its_line)
 		  "f:3: port 1 of \"a\" already" },
 		{ "Ca 1 \"H-1\"\n[1] \"S-1\"[2]\n", "is given as a switch and as an adapter" },
 		{ "Switch 256 \"S-1\"\n", "f:1: \"\" has port 256, and the limit is 255" },
+		{ "CA 8 2 0x12 4x SDR 'a'\nCA 6 1 0x11 4x SDR 'a'\nCA 6 1 0x11 4x SDR 'b'\n",
+		  "0x0000000000000011 is given to both \"b\" and \"a\"" },
 		{ "SwitchName=a Node=b\n", "f:1: unexpected \"Node=b\"" },
 		{ "SwitchName=a\n Nodes=b\n", "f:2: the line does not begin with SwitchName" },
 		{ "SwitchName=a\nSwitchName=A\n", "f:2: switch \"A\" is defined twice" },

@@ -14,7 +14,7 @@
 #define MAX_PATTERN_SECTIONS 4096
 #define SECTIONS                                                                           \
 	"[daemon], [sources], [histograms], [library], [pattern NAME], [http], [probes], " \
-	"[metrics] and [filter]"
+	"[metrics], [slurm] and [filter]"
 
 /* The lines that say something about one struct config or config_pattern. */
 struct places {
@@ -304,6 +304,9 @@ static int config_init(struct config *config, struct error *error)
 			     .verdicts_file = strdup(""),
 			     .max_jobs = 128,
 			     .linger_ns = 60 * NS_PER_SECOND },
+		.slurm = { .nodes = strdup("all"), .output = strdup("") },
+		.spool_max_size_bytes = 1 << 30,
+		.spool_max_age_ns = NS_PER_SECOND * 86400 * 30,
 		.ops = CONFIG_ALL_OPS,
 		.max_size_bytes = UINT64_MAX,
 	};
@@ -311,7 +314,7 @@ static int config_init(struct config *config, struct error *error)
 	    config->http_address && config->http_token_file && config->probe_key_file &&
 	    config->metrics.address && config->metrics.token_file &&
 	    config->metrics.certificate_file && config->metrics.key_file &&
-	    config->metrics.verdicts_file)
+	    config->metrics.verdicts_file && config->slurm.nodes && config->slurm.output)
 		return 0;
 	config_free(config);
 	return error_no_memory(error);
@@ -380,6 +383,11 @@ void config_free(struct config *config)
 	free(config->http_address);
 	free(config->http_token_file);
 	free(config->probe_key_file);
+	free(config->slurm.nodes);
+	free(config->slurm.output);
+	config_patterns_free(&config->slurm.partitions);
+	config_patterns_free(&config->slurm.users);
+	config_patterns_free(&config->slurm.exclude_users);
 	free(config->metrics.address);
 	free(config->metrics.token_file);
 	free(config->metrics.certificate_file);

@@ -65,12 +65,23 @@ struct config_metrics {
 	uint64_t linger_ns; /* [1 min] */
 };
 
+/* [slurm]. An empty list takes in everything, or excludes nothing. */
+struct config_slurm {
+	char *nodes; /* a host list of patterns [all] */
+	config_patterns partitions;
+	config_patterns users; /* names */
+	config_patterns exclude_users;
+	char *output; /* a directory, with %u for the user and %h for their home; "" for none */
+};
+
 struct config {
 	/* [daemon] */
 	char *host; /* [the short host name] */
 	char *cluster; /* [""] */
 	char *socket;
 	char *spool;
+	uint64_t spool_max_size_bytes; /* of this host; UINT64_MAX for no limit [1 GiB] */
+	uint64_t spool_max_age_ns; /* likewise [30 days] */
 	uint64_t checkpoint_interval_ns; /* [60 s] */
 	uint64_t keep_segments_ns; /* [24 h] */
 	config_patterns devices; /* [all] */
@@ -117,6 +128,7 @@ struct config {
 	uint64_t probe_partition; /* [0: each port's first] */
 
 	struct config_metrics metrics;
+	struct config_slurm slurm;
 
 	/* [filter] */
 	unsigned int ops; /* 1 << Vernier__Op for each that is kept [all] */

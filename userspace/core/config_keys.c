@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/hostlist.h"
 #include "core/text.h"
 
 static const struct config_word flag_words[] = {
@@ -73,11 +74,38 @@ static int parse_partition(const char *text, uint64_t *key, struct error *error)
 	return 0;
 }
 
+static int name_take(void *context, const char *name, struct error *error)
+{
+	return 0;
+}
+
+static int config_parse_hostlist(const struct config_key *key, char *value, void *member,
+				 struct error *error)
+{
+	return hostlist_expand(value, name_take, NULL, error) ?:
+		       config_parse_text(key, value, member, error);
+}
+
+static int config_parse_user_path(const struct config_key *key, char *value, void *member,
+				  struct error *error)
+{
+	for (const char *at = value; (at = strchr(at, '%')); at++)
+		if (at[1] != 'u' && at[1] != 'h')
+			return error_set(error, -EINVAL,
+					 "\"%.2s\" is neither %%u, the user, nor %%h, their home",
+					 at);
+	return (strncmp(value, "%h", 2) ? config_parse_path : config_parse_text)(key, value, member,
+										 error);
+}
+
 const struct config_key config_keys[] = {
 	KEY("daemon", "host", host, host, .highest = "64"),
 	KEY("daemon", "cluster", cluster, text, .highest = "255", .may_be_empty = true),
 	KEY("daemon", "socket", socket, path, .highest = "101"),
 	KEY("daemon", "spool", spool, path, .highest = "3072"),
+	KEY("daemon", "spool_max_size", spool_max_size_bytes, limit, .quantity = text_parse_size,
+	    .lowest = "64KiB", .highest = "1024TiB"),
+	KEY("daemon", "spool_max_age", spool_max_age_ns, limit, RANGE(duration, "1h", "5200w")),
 	KEY("daemon", "checkpoint_interval", checkpoint_interval_ns, quantity,
 	    RANGE(duration, "1s", "24h")),
 	KEY("daemon", "keep_segments", keep_segments_ns, quantity, RANGE(duration, "1s", "52w")),
@@ -145,6 +173,13 @@ const struct config_key config_keys[] = {
 	    .may_be_empty = true),
 	KEY("metrics", "max_jobs", metrics.max_jobs, quantity, RANGE(number, "1", "1024")),
 	KEY("metrics", "linger", metrics.linger_ns, quantity, RANGE(duration, "0", "24h")),
+
+	KEY("slurm", "nodes", slurm.nodes, hostlist, .highest = "4096"),
+	KEY("slurm", "partitions", slurm.partitions, patterns, .list = true),
+	KEY("slurm", "users", slurm.users, patterns, .list = true),
+	KEY("slurm", "exclude_users", slurm.exclude_users, patterns, .list = true,
+	    .may_be_empty = true),
+	KEY("slurm", "output", slurm.output, user_path, .highest = "3072", .may_be_empty = true),
 
 	KEY("filter", "ops", ops, set, .list = true, .words = op_words),
 	KEY("filter", "min_size", min_size_bytes, quantity, .quantity = text_parse_size),

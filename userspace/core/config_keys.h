@@ -9,7 +9,7 @@
 
 #define CONFIG_ALL_OPS UINT_MAX
 #define CONFIG_PATTERN_SECTION "pattern"
-#define CONFIG_KEY_COUNT 61
+#define CONFIG_KEY_COUNT 68
 
 extern const struct config_key config_keys[];
 

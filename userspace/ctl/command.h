@@ -68,6 +68,8 @@ extern const struct command command_reload;
 extern const struct command command_report;
 extern const struct command command_run;
 extern const struct command command_show;
+extern const struct command command_slurm_epilog;
+extern const struct command command_slurm_prolog;
 extern const struct command command_start;
 extern const struct command command_status;
 extern const struct command command_stop;

@@ -16,6 +16,7 @@
 #include "daemon/library.h"
 #include "daemon/log.h"
 #include "daemon/ports.h"
+#include "daemon/privileges.h"
 #include "daemon/service.h"
 #include "daemon/writer.h"
 #include "segment/switch.h"
@@ -209,6 +210,13 @@ static int daemon_open_library(struct daemon *daemon, struct error *error)
 	return 0;
 }
 
+static void daemon_limit_spool(struct daemon *daemon)
+{
+	writer_set_limits(daemon->writer,
+			  (struct spool_limits){ daemon->config->spool_max_size_bytes,
+						 daemon->config->spool_max_age_ns });
+}
+
 int daemon_open(struct daemon *daemon, const char *config_path, struct error *error)
 {
 	sigset_t signals;
@@ -228,6 +236,10 @@ int daemon_open(struct daemon *daemon, const char *config_path, struct error *er
 	if (status)
 		return status;
 	daemon->sources_config = daemon->config;
+	daemon->privileges = privileges_needed(daemon->config);
+	status = privileges_keep(daemon->privileges, error);
+	if (status)
+		return status;
 
 	/* The socket comes first: it proves that no living daemon owns the spool's checkpoints. */
 	status = control_open(daemon->config->socket, daemon->config->spool, &daemon->control,
@@ -237,6 +249,7 @@ int daemon_open(struct daemon *daemon, const char *config_path, struct error *er
 				     error);
 	if (status)
 		return status;
+	daemon_limit_spool(daemon);
 	monitor_init(&daemon->monitor, daemon->config, "", daemon->writer);
 	/* A request for evidence may come at once, and has the jobs read under the lock. */
 	pthread_mutex_lock(&daemon->lock);
@@ -283,6 +296,10 @@ int daemon_reload(struct daemon *daemon, struct error *error)
 
 	if (!status)
 		status = config_check_reloadable(old, config, error);
+	if (!status && privileges_needed(config) & ~daemon->privileges)
+		status = error_set(
+			error, -EPERM,
+			"the daemon has given up the capabilities for bpf, processes and attach, so they take a restart");
 	if (status) {
 		config_unload(config);
 		reason = *error;
@@ -291,6 +308,7 @@ int daemon_reload(struct daemon *daemon, struct error *error)
 		return status;
 	}
 	daemon->monitor.config = daemon->config = config;
+	daemon_limit_spool(daemon);
 	if (old != daemon->sources_config)
 		config_unload(old);
 	if (!sources_settings_equal(daemon->sources_config, config)) {

@@ -11,6 +11,7 @@
 struct daemon {
 	const char *config_path; /* NULL for the default */
 	uint64_t started_ns;
+	uint64_t privileges; /* the capabilities that it has kept */
 	struct control *control;
 	struct writer *writer;
 	struct service *service; /* NULL with [http] off */

@@ -9,6 +9,8 @@
 #include "daemon/log.h"
 
 #define RETRY_NS (5 * NS_PER_SECOND)
+#define PRUNE_PERIOD_NS (3600 * NS_PER_SECOND)
+#define BLOCK_BYTES 4096
 #define CLOSE_WAIT_SECONDS 30
 /* Bounds memory while the spool is full or hung. */
 #define MAX_PENDING 1024
@@ -26,6 +28,7 @@ struct pending {
 
 struct writer {
 	char *spool;
+	char *host;
 	pthread_t thread;
 	struct {
 		void (*show)(void *context, const struct dump *dump);
@@ -41,6 +44,12 @@ struct writer {
 	uint64_t failed_writes;
 	uint64_t lost_dumps;
 	int failure; /* of the latest write */
+
+	struct spool_limits limits;
+	uint64_t boot_utc_ns; /* as the clock had it at the start */
+	uint64_t prune_due_ns;
+	uint64_t room_bytes; /* what may be stored before that is brought forward */
+	struct spool_pruning pruned; /* totals */
 };
 
 static bool names_share_file(const struct spool_bundle *a, const struct spool_bundle *b)
@@ -86,6 +95,8 @@ static void writer_store(struct writer *writer, const struct dump *dump, struct 
 		log_info("%s takes dumps again", writer->spool);
 	writer->failure = status;
 	writer->failed_writes += status != 0;
+	if (!status && name.final)
+		writer->room_bytes -= min_u64(writer->room_bytes, dump_size(dump) + BLOCK_BYTES);
 
 	while (writer->pending.items[index].dump != dump)
 		index++;
@@ -97,6 +108,30 @@ static void writer_store(struct writer *writer, const struct dump *dump, struct 
 		writer_discard(writer, index);
 }
 
+/* Called with the lock held, which it drops meanwhile. */
+static void writer_prune(struct writer *writer)
+{
+	const struct spool_limits limits = writer->limits;
+	/* A clock that is stepped forward must not age the dumps. */
+	const uint64_t now_ns =
+		min_u64(clock_ns(CLOCK_REALTIME), writer->boot_utc_ns + clock_ns(CLOCK_BOOTTIME));
+	struct spool_pruning result;
+	struct error error;
+
+	writer->prune_due_ns = clock_ns(CLOCK_MONOTONIC) + PRUNE_PERIOD_NS;
+	pthread_mutex_unlock(&writer->lock);
+	if (spool_prune(writer->spool, writer->host, limits, now_ns, &result, &error))
+		log_warning("%s", error.text);
+	if (result.displaced_files)
+		log_warning("%s: removed %llu dump(s) to stay within spool_max_size", writer->spool,
+			    (unsigned long long)result.displaced_files);
+	pthread_mutex_lock(&writer->lock);
+	writer->pruned.expired_files += result.expired_files;
+	writer->pruned.displaced_files += result.displaced_files;
+	writer->room_bytes =
+		max_u64(limits.bytes - min_u64(limits.bytes, result.kept_bytes), limits.bytes / 20);
+}
+
 static void *writer_run(void *context)
 {
 	struct writer *writer = context;
@@ -104,14 +139,17 @@ static void *writer_run(void *context)
 	pthread_mutex_lock(&writer->lock);
 	while (!writer->closing || writer->pending.count) {
 		const struct pending *next = writer_soonest(writer);
+		const uint64_t due_ns =
+			min_u64(next ? next->due_ns : UINT64_MAX, writer->prune_due_ns);
+		const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-		if (!next) {
-			pthread_cond_wait(&writer->changed, &writer->lock);
-		} else if (writer->closing || next->due_ns <= clock_ns(CLOCK_MONOTONIC)) {
+		if (!writer->closing && (!writer->room_bytes || writer->prune_due_ns <= now_ns)) {
+			writer_prune(writer);
+		} else if (next && (writer->closing || next->due_ns <= now_ns)) {
 			writer_store(writer, next->dump, next->name);
 		} else {
-			const struct timespec due = { next->due_ns / NS_PER_SECOND,
-						      next->due_ns % NS_PER_SECOND };
+			const struct timespec due = { (time_t)(due_ns / NS_PER_SECOND),
+						      (long)(due_ns % NS_PER_SECOND) };
 
 			pthread_cond_clockwait(&writer->changed, &writer->lock, CLOCK_MONOTONIC,
 					       &due);
@@ -125,6 +163,7 @@ static void writer_free(struct writer *writer)
 {
 	vector_free(&writer->pending);
 	free(writer->spool);
+	free(writer->host);
 	free(writer);
 }
 
@@ -146,12 +185,19 @@ int writer_open(const char *spool, const char *host, struct writer **opened, str
 
 	if (!writer)
 		return error_no_memory(error);
-	*writer = (struct writer){ .spool = strdup(spool),
-				   .lock = PTHREAD_MUTEX_INITIALIZER,
-				   .changed = PTHREAD_COND_INITIALIZER };
+	*writer =
+		(struct writer){ .spool = strdup(spool),
+				 .host = strdup(host),
+				 .boot_utc_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME),
+				 .limits = { UINT64_MAX, UINT64_MAX },
+				 .prune_due_ns = clock_ns(CLOCK_MONOTONIC) + PRUNE_PERIOD_NS,
+				 .room_bytes = UINT64_MAX,
+				 .lock = PTHREAD_MUTEX_INITIALIZER,
+				 .changed = PTHREAD_COND_INITIALIZER };
 	writer_recover(spool, host);
-	status = writer->spool ? -pthread_create(&writer->thread, NULL, writer_run, writer) :
-				 -ENOMEM;
+	status = writer->spool && writer->host ?
+			 -pthread_create(&writer->thread, NULL, writer_run, writer) :
+			 -ENOMEM;
 	if (status) {
 		writer_free(writer);
 		return error_system(error, status, "cannot start the spool's writer");
@@ -191,6 +237,15 @@ void writer_note_loss(struct writer *writer, const char *job, const struct error
 	log_error("job %s: a dump is lost: %s", job, error->text);
 	pthread_mutex_lock(&writer->lock);
 	writer->lost_dumps++;
+	pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_set_limits(struct writer *writer, struct spool_limits limits)
+{
+	pthread_mutex_lock(&writer->lock);
+	writer->limits = limits;
+	writer->prune_due_ns = 0;
+	pthread_cond_signal(&writer->changed);
 	pthread_mutex_unlock(&writer->lock);
 }
 
@@ -292,6 +347,10 @@ struct json_object *writer_status(struct writer *writer)
 	json_object_object_add(status, "failed_writes",
 			       json_object_new_uint64(writer->failed_writes));
 	json_object_object_add(status, "lost_dumps", json_object_new_uint64(writer->lost_dumps));
+	json_object_object_add(status, "expired_dumps",
+			       json_object_new_uint64(writer->pruned.expired_files));
+	json_object_object_add(status, "displaced_dumps",
+			       json_object_new_uint64(writer->pruned.displaced_files));
 	json_object_object_add(status, "error",
 			       writer->failure ?
 				       json_object_new_string(strerror_r(-writer->failure, buffer,

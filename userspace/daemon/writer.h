@@ -9,11 +9,15 @@
 #include <json-c/json.h>
 
 #include "core/spool.h"
+#include "core/spool_prune.h"
 
 struct writer;
 
 /* First closes the checkpoints that a dead daemon left for @host. */
 int writer_open(const char *spool, const char *host, struct writer **opened, struct error *error);
+
+/* Prune to these from now on: at once, each hour, and when much has been stored. */
+void writer_set_limits(struct writer *writer, struct spool_limits limits);
 
 /* Show @tap each dump that is submitted, on the submitter's thread. Before any is; two at most. */
 void writer_add_tap(struct writer *writer, void (*tap)(void *context, const struct dump *dump),
@@ -42,7 +46,7 @@ void writer_note_loss(struct writer *writer, const char *job, const struct error
 int writer_read(struct writer *writer, const struct spool_query *query, struct dump *dump,
 		struct error *error);
 
-/* {"path", "pending", "failed_writes", "lost_dumps", "error"}, or NULL. It names no job. */
+/* {"path", "pending", "failed_writes", "lost_dumps", "expired_dumps", "displaced_dumps", "error"}, or NULL. It names no job. */
 struct json_object *writer_status(struct writer *writer);
 
 #endif

@@ -113,6 +113,24 @@ int draft_named_node(struct draft *draft, enum node_kind kind, const char *name,
 	return number;
 }
 
+int draft_change_guid(struct draft *draft, uint32_t node, uint64_t guid, struct error *error)
+{
+	bool added;
+	struct draft_guid *entry = map_insert(&draft->by_guid, &guid, &added);
+
+	if (!entry)
+		return error_no_memory(error);
+	if (!added && entry->node != node)
+		return error_set(error, -EINVAL,
+				 "0x%016" PRIx64
+				 " is given to both \"%s\" and \"%s\"; keep one dump",
+				 guid, draft->nodes.items[entry->node].description,
+				 draft->nodes.items[node].description);
+	entry->node = node;
+	draft->nodes.items[node].guid = guid;
+	return 0;
+}
+
 int draft_reach(struct draft *draft, struct draft_end end, struct error *error)
 {
 	struct draft_node *node = &draft->nodes.items[end.node];

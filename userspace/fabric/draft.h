@@ -69,6 +69,9 @@ int draft_node(struct draft *draft, enum node_kind kind, uint64_t guid, const ch
 int draft_named_node(struct draft *draft, enum node_kind kind, const char *name,
 		     struct error *error);
 
+/* Give @node another GUID, unless that is some other node's. It is still found by the old one. */
+int draft_change_guid(struct draft *draft, uint32_t node, uint64_t guid, struct error *error);
+
 /* Give the node a port of that number at least, so that draft_port() may be called. */
 int draft_reach(struct draft *draft, struct draft_end end, struct error *error);
 

@@ -223,6 +223,16 @@ static int listed_node(struct discovery *discovery, const struct side *side)
 	return node;
 }
 
+static int adapter_settle(struct reading *reading, uint32_t number)
+{
+	const struct draft_node *node = &reading->draft.nodes.items[number];
+	uint64_t lowest = node->guid;
+
+	vector_for_each(port, &node->ports)
+		lowest = min_u64(lowest, port->guid ?: lowest);
+	return draft_change_guid(&reading->draft, number, lowest, reading->error);
+}
+
 /* "( 'near' - 'far' )" */
 static bool descriptions_scan(const char *at, struct side sides[2])
 {
@@ -291,12 +301,8 @@ static int ibnetdiscover_read(struct reading *reading)
 	while ((status = reading_next(reading, &line)) > 0 &&
 	       !(status = line_read(&discovery, line)))
 		continue;
-	map_for_each(struct adapter, adapter, &discovery.adapters) {
-		struct draft_node *node = &reading->draft.nodes.items[adapter->node];
-
-		vector_for_each(port, &node->ports)
-			node->guid = min_u64(node->guid, port->guid ?: node->guid);
-	}
+	map_for_each(struct adapter, adapter, &discovery.adapters)
+		status = status ?: reading_blame(reading, adapter_settle(reading, adapter->node));
 	if (!status && discovery.own_count < discovery.seen.count)
 		reading_warn(reading,
 			     "%zu cables are listed from one end only; if the file was cut short, "
