@@ -51,6 +51,19 @@ static void list(enum verbs_qp_state state, uint32_t pid)
 	stage_list(&stage, &event);
 }
 
+TEST_F(node, past_the_limit_a_queue_pair_is_refused_and_its_messages_are_dropped)
+{
+	stage.monitor.live_queue_pairs = MAX_QUEUE_PAIRS;
+	report(FEED_MODULE, VERNIER_EVENT_QP_NEW, 1, 100);
+	stage_messages(&stage, FEED_MODULE, 1, VERNIER_OP_SEND, 64, 10);
+	for (int i = 0; i < 3; i++)
+		monitor_round(&stage.monitor);
+	EXPECT_EQ(1, stage.monitor.refused_queue_pairs);
+	EXPECT_EQ(10, stage.monitor.feeds[FEED_MODULE].unplaced);
+	EXPECT_EQ(0, stage.monitor.queue_pairs.count);
+	stage.monitor.live_queue_pairs = 0;
+}
+
 TEST_F(node, three_sources_count_once)
 {
 	const Vernier__Snapshot *job;
