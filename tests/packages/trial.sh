@@ -40,17 +40,24 @@ recorded() {
 	inside vernierctl show "$1" --by pair --op send --json | jq '.rows[] | select(.src == 0).messages'
 }
 
+build() {
+	make -C "$clone" "$@" >"$work/make.log" 2>&1 || ! tail -n 20 "$work/make.log"
+}
+
 clone=$work/clone packages=$work/clone/build/packages
 git clone -q "file://$PWD" "$clone"
-check "make deb" make -C "$clone" deb
+check "make deb" build deb
+mkdir "$work/debs"
+cp "$packages"/*.deb "$work/debs" || tap_done
 check_equal "lintian has no error and no warning" "" "$(lintian --allow-root "$packages"/*.changes 2>&1 | grep -v '^N: ')"
-check "make rpm" make -C "$clone" rpm RPMFLAGS=--nodeps
-check_equal "gives four packages" "vernier vernier-devel vernier-dkms vernier-libs" \
-	"$(rpm -qp --qf '%{name}\n' "$packages"/rpm/RPMS/*/*.rpm | sort | xargs)"
+check_equal "an upgrade does not stop the daemon for good" "" \
+	"$(dpkg-deb --ctrl-tarfile "$packages"/vernier_*.deb | tar -xO ./preinst 2>/dev/null | grep -w stop)"
 # The objects of the Debian build serve again.
 cp -a "$packages/vernier-$version/build"/* "$clone/build" && find "$clone/build" -type f -exec touch -r "$work" {} +
-check "make install, from the clone" make -C "$clone" -j "$(nproc)" install DESTDIR="$work/made"
-mkdir "$work/debs" && cp "$packages"/*.deb "$work/debs"
+check "make install, from the clone" build -j "$(nproc)" install DESTDIR="$work/made"
+check "make rpm" build rpm RPMFLAGS=--nodeps
+check_equal "gives four packages" "vernier vernier-devel vernier-dkms vernier-libs" \
+	"$(rpm -qp --qf '%{name}\n' "$packages"/rpm/RPMS/*/*.rpm | sort | xargs)"
 rm -rf "$clone"
 
 dpkg -x "$work"/debs/vernier-dkms_*.deb "$work/dkms"
