@@ -71,6 +71,12 @@ groups:
 
   - name: vernier-itself
     rules:
+      - alert: VernierUnreachable
+        expr: up == 0 and on (instance, job) last_over_time(vernier_disabled[1d])
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Vernier on {{ $labels.instance }} cannot be scraped, so its alerts are silent"
       - alert: VernierDropping
         expr: >
           rate(vernier_source_dropped_messages_total[5m]) > 0

@@ -25,3 +25,13 @@ tests:
         eval_time: 12m
         exp_samples:
           - { labels: '{alertname="VernierWatcherStopped"}', value: 1 }
+  - interval: 1m
+    input_series:
+      - { series: 'vernier_disabled{instance="n", job="vernier"}', values: 0 0 stale }
+      - { series: 'up{instance="n", job="vernier"}', values: 1 1 0x13 }
+      - { series: 'up{instance="n", job="another"}', values: 0x15 }
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - { labels: '{alertname="VernierUnreachable", job="vernier"}', value: 1 }
