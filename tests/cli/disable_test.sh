@@ -19,6 +19,9 @@ daemon_begin
 check_exit "a daemon starts disabled" 0 "Disabled +until.*module +off.*disabled by" vernierctl status
 check_exit "enable" 0 "watches again" vernierctl enable
 check_exit "twice" 0 '"disabled": false' vernierctl enable --json
+vernierctl disable --socket "$work/elsewhere" >/dev/null
+check "a daemon that was not told follows by itself" wait_until 30 eval "vernierctl status --json | json_has .disabled"
+vernierctl enable >/dev/null
 
 LD_PRELOAD=$libvernier "${launcher[@]}" "$(mpi_program openmpi gated_ring)" 50 "$work/go" </dev/null >"$work/output" 2>&1 &
 mpirun=$!

@@ -11,7 +11,7 @@ trap 'kill ${rude-} 2>/dev/null; daemon_end; rm -rf "$work"' EXIT
 jobs=${SOAK_JOBS:-400}
 
 scrape() {
-	curl -sS --noproxy '*' --fail -m 60 "$@" "http://127.0.0.1:$port/metrics"
+	curl -sS --noproxy '*' --fail -m 60 "http://127.0.0.1:$port/metrics"
 }
 
 # jobs_run FIRST LAST: each a session of its own, and scraped every hundred.
@@ -57,7 +57,7 @@ check "memory is flat" test "$memory" -le $((before[0] + 1024))
 check "descriptors and threads are" test "$descriptors" -le $((before[1] + 2)) -a "$threads" -le $((before[2] + 2))
 check "and series" test "$series" -le $((before[3] + 50))
 kept=$(find "$spool" -name '*.vernier' -type f | wc -l)
-check "the spool stays within its size" test "$kept" -le $((512 / 4 * 11 / 10)) -a "$kept" -gt 64
+check "the spool stays within its size" test "$kept" -le $((512 * 11 / 10 / 4)) -a "$kept" -gt 64
 check "each job's dump is there, or counted as removed" json_has \
 	".spool | .lost_dumps == 0 and .displaced_dumps + $kept >= $jobs" < <(vernierctl status --json)
 

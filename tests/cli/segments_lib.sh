@@ -5,6 +5,7 @@
 # shellcheck disable=SC2154
 spool=$work/spool
 
+# shellcheck disable=SC2120
 # daemon_begin [LINE...]: a daemon with no other source. The lines go on from [daemon].
 daemon_begin() {
 	printf '%s\n' "[sources]" "module = off" "bpf = off" "processes = off" "attach = off" \
@@ -15,6 +16,7 @@ daemon_begin() {
 	wait_until 30 vernierctl status
 }
 
+# shellcheck disable=SC2120
 # daemon_end [SIGNAL]: returns with the daemon's exit status.
 daemon_end() {
 	local pid=${daemon-}

@@ -82,6 +82,17 @@ check_equal "the library is on for the chosen partitions and users alone" "$pref
 prolog() { on n1 env SLURM_JOB_USER=alice SLURM_JOB_PARTITION=watched "$@" "$hooks/task-prolog"; }
 check_match "and nodes" "^export .*libvernier.so:libm.so.6\|$" \
 	"$(prolog SLURMD_NODENAME=n2 LD_PRELOAD=libm.so.6)|$(prolog SLURMD_NODENAME=n3)"
+check_equal "and goes where srun carries it to another" "export LD_PRELOAD=libm.so.6 unset VERNIER_SLURM_PRELOADED" \
+	"$(prolog SLURMD_NODENAME=n3 VERNIER_SLURM_PRELOADED=1 "LD_PRELOAD=$prefix/lib/libvernier.so:libm.so.6" | xargs)"
+
+interrupted=$(submit alice "mkdir interrupted && srun ./ending interrupted" -w n1 -N 1 -n 2)
+wait_until 60 under_way interrupted
+on n1 vernierctl stop >/dev/null
+scancel "$interrupted"
+wait_until 60 eval "scontrol show job $interrupted | grep -q JobState=CANCELLED"
+sleep 3
+on n1 vernierctl start >/dev/null
+check_dump "a job that ends while the daemon restarts loses nothing" "$interrupted" "$(killed_filter interrupted)"
 
 wait_until 90 test -e "$dumps/$late.vernier"
 check_match "Slurm has ended a job at its time limit" "JobState=TIMEOUT" "$(scontrol show job "$late")"

@@ -7,7 +7,7 @@
 . tests/tap.sh
 work=$(mktemp -d /var/tmp/vernier.XXXXXX)
 root=$work/root
-trap 'umount -R "$root"/{proc,dev,run} 2>/dev/null; rm -rf --one-file-system "$work"' EXIT
+trap 'umount -R "$root"/{proc,sys,dev,run} 2>/dev/null; rm -rf --one-file-system "$work"' EXIT
 chmod 755 "$work"
 version=$(sed -n 's/^VERSION := //p' Makefile)
 
@@ -75,7 +75,8 @@ done
 mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Release: bookworm' 'Identifier: Packages' | head -n 1)
 check "a clean root" mmdebstrap --quiet --variant=apt --include=mpich --aptopt=<(apt-config dump | grep '^Acquire::http.*::') \
 	bookworm "$root" "deb $mirror bookworm main"
-mount -t proc none "$root/proc" && mount -t tmpfs -o mode=755 none "$root/run" && mount --rbind /dev "$root/dev"
+mount -t proc none "$root/proc" && mount -t sysfs -o ro none "$root/sys"
+mount -t tmpfs -o mode=755 none "$root/run" && mount --rbind /dev "$root/dev"
 mount --make-rslave "$root/dev"
 cp "$work"/debs/{libvernier,libvernier-dev,vernier}_*.deb build/mpi/mpich/ending "$root/tmp"
 printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"

@@ -224,6 +224,7 @@ TEST_F(files, a_damaged_topology_is_refused_with_its_line)
 		{ "a,a_port,b,b_port\nh/0,Eth1/2,s,1\n", "f:2: a_port: \"Eth1/2\" is not a port" },
 		{ "a,a_port,b,b_port\nh/0,1,s,swp1\nh/1,1,s,2\n",
 		  "f:3: b_port: the other ports of \"s\" have names, unlike \"2\"" },
+		{ "a,a_port,b,b_port\ns,3,s,swp4\n", "have numbers, unlike \"swp4\"" },
 		{ "a,a_port,b,b_port\nh/0,1,s,1\nh/1,1,s,swp2\n", "have numbers, unlike \"swp2\"" },
 		{ "a,a_port,b,b_port\nh/0,1,s,Eth1/2\nh/1,1,s,ETH1/2\n",
 		  "f:3: port Eth1/2 of \"s\" already has a cable, to port 1 of \"h/0\"" },
@@ -432,6 +433,10 @@ TEST_F(files, a_switch_port_keeps_the_name_that_its_vendor_gives_it)
 	ASSERT_EQ(0, routes(fabric, "switch,destination,port\ns,h1,SWP7\ns,h2,swp1\n"));
 	EXPECT_EQ(7, way_to(fabric, "s", "h1"));
 	EXPECT_EQ(9, way_to(fabric, "s", "h2"));
+	ASSERT_EQ(0, routes(fabric, "switch,destination,port\ns,h1,Ethernet7\n"));
+	ASSERT_NE(0, fabric->warnings.count);
+	EXPECT_STREQ("f:2: no cable is at port \"Ethernet7\" of \"s\"",
+		     fabric->warnings.items[fabric->warnings.count - 1]);
 }
 
 TEST_F(files, the_first_snapshot_format_opens_and_damage_is_noticed)

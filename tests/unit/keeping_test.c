@@ -123,6 +123,31 @@ TEST_F(keeping, a_user_who_floods_it_loses_only_their_own)
 	EXPECT_STREQ("7 8 9 modest", prune(self, 5 * FILE_BYTES, UINT64_MAX));
 }
 
+TEST_F(keeping, a_large_running_job_costs_no_other_user_a_dump)
+{
+	if (geteuid())
+		SKIP(return, "only root gives files to their users");
+	store("modest", 4001, 20, "");
+	store("earlier", 4002, 1, "");
+	store("large", 4002, 0, "state running");
+	for (char id[] = "stream_id a"; id[10] < 'j'; id[10]++)
+		store("large", 4002, 0, id);
+	EXPECT_STREQ("large modest", prune(self, 5 * FILE_BYTES, UINT64_MAX));
+}
+
+TEST_F(keeping, nor_does_taking_their_jobs_id)
+{
+	if (geteuid())
+		SKIP(return, "only root gives files to their users");
+	store("modest", 4001, 20, "");
+	store("shared", 4001, 9, "");
+	for (char id[] = "stream_id a"; id[10] < 'j'; id[10]++)
+		store("shared", 4002, 9, id);
+	EXPECT_STREQ("modest shared", prune(self, 5 * FILE_BYTES, UINT64_MAX));
+	EXPECT_EQ(9, self->result.displaced_files);
+	EXPECT_EQ(2, count("spool/.users/4001/*"));
+}
+
 TEST_F(keeping, a_link_leads_nobody_out_of_the_spool)
 {
 	store("job", 0, 99, "");
@@ -174,6 +199,19 @@ TEST_F(keeping, parts_outlast_a_dead_merger_and_a_damaged_result)
 	ASSERT_EQ(0, truncate("shared/dumps/7.vernier", 30));
 	EXPECT_EQ(-EBADMSG, deliver(3));
 	EXPECT_EQ(1, streams_in("shared/dumps/7.parts"));
+}
+
+TEST_F(keeping, nothing_is_delivered_through_what_another_user_could_plant)
+{
+	ASSERT_EQ(0, mkdir("shared", 0700) || chmod("shared", 0777));
+	EXPECT_EQ(-EPERM, deliver(0));
+	ASSERT_EQ(0, chmod("shared", 01777) || deliver(0) || rename("shared/dumps", "results"));
+	if (geteuid())
+		SKIP(return, "only root gives files to other users");
+	ASSERT_EQ(0, mkdir("shared/dumps", 0755) || chown("shared/dumps", 4003, 0) ||
+			     symlink("../../results", "shared/dumps/7.parts"));
+	EXPECT_EQ(-EPERM, deliver(1));
+	EXPECT_EQ(1, streams_in("results"));
 }
 
 TEST_HARNESS_MAIN

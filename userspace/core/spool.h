@@ -24,6 +24,7 @@ struct spool_query {
 	const char *job; /* an id or alias, with or without ".STEP" */
 	uint64_t since_ns; /* streams that overlap since_ns to until_ns; a running one has no end */
 	uint64_t until_ns;
+	bool no_alias; /* @job is an id, so no other job's file need be opened */
 	bool own_only; /* only the jobs of @uid */
 	uint32_t uid;
 };

@@ -17,7 +17,7 @@
 
 #define MIN_FILE_BYTES 4096
 
-/* One host's files in one job's directory. Names are not kept, as there may be many. */
+/* One user's files of one host in one job's directory. Names are not kept, as there may be many. */
 struct holding {
 	uint64_t newest_ns;
 	uint64_t bytes;
@@ -37,6 +37,7 @@ struct pruning {
 	struct spool_name host;
 	uint64_t expiry_ns;
 	VECTOR(struct holding) holdings;
+	VECTOR(struct holding) found; /* by the last sweep; users can share a job's id */
 	struct map users;
 	struct spool_pruning *result;
 };
@@ -65,70 +66,97 @@ static void link_remove(const struct pruning *pruning, uid_t uid, const char *na
 	close(fd);
 }
 
-/* Remove the final dumps from before @before_ns, count them in @removed, and return the rest. */
-static struct holding job_sweep(struct pruning *pruning, const char *name, uint64_t before_ns,
-				uint64_t *removed)
+static int file_note(struct pruning *pruning, struct holding file)
+{
+	vector_for_each(holding, &pruning->found) {
+		if (holding->uid != file.uid)
+			continue;
+		holding->running |= file.running;
+		holding->newest_ns = max_u64(holding->newest_ns, file.newest_ns);
+		holding->bytes += file.bytes;
+		return 0;
+	}
+	return vector_push(&pruning->found, file);
+}
+
+static struct holding file_describe(const struct stat *file, const char *suffix)
+{
+	return (struct holding){
+		.newest_ns = file->st_mtime > 0 ? (uint64_t)file->st_mtime * NS_PER_SECOND +
+							  (uint64_t)file->st_mtim.tv_nsec :
+						  0,
+		.bytes = max_u64((uint64_t)file->st_blocks * 512, MIN_FILE_BYTES),
+		.uid = file->st_uid,
+		.running = strcmp(suffix, DUMP_SUFFIX) != 0,
+	};
+}
+
+/*
+ * Remove the final dumps of @displaced, or with NULL those that have expired. What stays is
+ * then added to pruning->found.
+ */
+static int job_sweep(struct pruning *pruning, const char *name, const struct holding *displaced)
 {
 	DIR *job = listing_open(pruning->top.fd, name);
-	const uint64_t removed_before = *removed;
-	struct holding holding = { 0 };
-	struct stat file;
+	struct spool_pruning *result = pruning->result;
+	bool removed = false;
+	struct stat about;
+	int status = 0;
 
-	for (const struct dirent *entry; job && (entry = readdir(job));) {
+	for (const struct dirent *entry; job && !status && (entry = readdir(job));) {
 		const char *suffix = spool_name_suffix(entry->d_name, pruning->host.text);
-		uint64_t time_ns;
-		bool final;
+		struct holding file;
 
-		if (!suffix || fstatat(dirfd(job), entry->d_name, &file, AT_SYMLINK_NOFOLLOW) ||
-		    !S_ISREG(file.st_mode))
+		if (!suffix || fstatat(dirfd(job), entry->d_name, &about, AT_SYMLINK_NOFOLLOW) ||
+		    !S_ISREG(about.st_mode))
 			continue;
-		final = !strcmp(suffix, DUMP_SUFFIX);
-		time_ns = file.st_mtime > 0 ? (uint64_t)file.st_mtime * NS_PER_SECOND +
-						      (uint64_t)file.st_mtim.tv_nsec :
-					      0;
-		if (final && time_ns < before_ns && !unlinkat(dirfd(job), entry->d_name, 0)) {
-			link_remove(pruning, file.st_uid, entry->d_name);
-			++*removed;
+		file = file_describe(&about, suffix);
+		if (file.running ||
+		    !(displaced ? file.uid == displaced->uid :
+				  file.newest_ns < pruning->expiry_ns) ||
+		    unlinkat(dirfd(job), entry->d_name, 0)) {
+			status = displaced ? 0 : file_note(pruning, file);
 			continue;
 		}
-		holding.running |= !final;
-		holding.uid = file.st_uid;
-		holding.newest_ns = max_u64(holding.newest_ns, time_ns);
-		holding.bytes += max_u64((uint64_t)file.st_blocks * 512, MIN_FILE_BYTES);
+		link_remove(pruning, file.uid, entry->d_name);
+		removed = true;
+		++*(displaced ? &result->displaced_files : &result->expired_files);
+		if (displaced)
+			result->kept_bytes -= min_u64(result->kept_bytes, file.bytes);
 	}
 	if (job)
 		closedir(job);
-	if (*removed > removed_before)
+	if (removed)
 		unlinkat(pruning->top.fd, name, AT_REMOVEDIR);
-	return holding;
+	return status;
 }
 
 static int job_survey(struct pruning *pruning, const char *name)
 {
-	struct holding holding =
-		job_sweep(pruning, name, pruning->expiry_ns, &pruning->result->expired_files);
-	struct user *user;
+	int status = job_sweep(pruning, name, NULL);
 
-	pruning->result->kept_bytes += holding.bytes;
-	if (!holding.bytes || holding.running)
-		return 0;
-	user = map_insert(&pruning->users, &(uint64_t){ holding.uid }, NULL);
-	if (user)
-		user->bytes += holding.bytes;
-	return user ? vector_push(&pruning->holdings, holding) : -ENOMEM;
+	vector_for_each(holding, &pruning->found) {
+		struct user *user = map_insert(&pruning->users, &(uint64_t){ holding->uid }, NULL);
+
+		if (!user || vector_push(&pruning->holdings, *holding))
+			return -ENOMEM;
+		user->bytes += holding->bytes;
+		pruning->result->kept_bytes += holding->bytes;
+	}
+	return status;
 }
 
 static int job_displace(struct pruning *pruning, const char *name)
 {
-	uint64_t *removed = &pruning->result->displaced_files;
-	struct holding holding = job_sweep(pruning, name, 0, removed);
-	const struct user *user = map_find(&pruning->users, &(uint64_t){ holding.uid });
+	int status = job_sweep(pruning, name, NULL);
 
-	if (user && user->cutoff_ns > holding.newest_ns && !holding.running)
-		pruning->result->kept_bytes -= min_u64(
-			pruning->result->kept_bytes,
-			holding.bytes - job_sweep(pruning, name, UINT64_MAX, removed).bytes);
-	return 0;
+	vector_for_each(holding, &pruning->found) {
+		const struct user *user = map_find(&pruning->users, &(uint64_t){ holding->uid });
+
+		if (!status && user && user->cutoff_ns > holding->newest_ns && !holding->running)
+			status = job_sweep(pruning, name, holding);
+	}
+	return status;
 }
 
 static int jobs_visit(struct pruning *pruning, int (*visit)(struct pruning *, const char *))
@@ -136,9 +164,11 @@ static int jobs_visit(struct pruning *pruning, int (*visit)(struct pruning *, co
 	DIR *top = listing_open(pruning->top.fd, ".");
 	int status = top ? 0 : -errno;
 
-	for (const struct dirent *entry; top && !status && (entry = readdir(top));)
+	for (const struct dirent *entry; top && !status && (entry = readdir(top));) {
+		pruning->found.count = 0;
 		if (entry->d_name[0] != '.')
 			status = visit(pruning, entry->d_name);
+	}
 	if (top)
 		closedir(top);
 	return status;
@@ -150,9 +180,12 @@ static int holding_compare(const void *left, const void *right)
 
 	if (a->uid != b->uid)
 		return a->uid < b->uid ? -1 : 1;
+	if (a->running != b->running)
+		return a->running ? 1 : -1;
 	return (a->newest_ns > b->newest_ns) - (a->newest_ns < b->newest_ns);
 }
 
+/* A running job stays, but is reckoned as gone in its turn: else others would pay for its size. */
 static void cutoffs_choose(struct pruning *pruning, uint64_t excess_bytes)
 {
 	const struct holding *holdings = pruning->holdings.items;
@@ -169,7 +202,8 @@ static void cutoffs_choose(struct pruning *pruning, uint64_t excess_bytes)
 				largest = user;
 		if (!largest)
 			return;
-		largest->cutoff_ns = holdings[largest->next].newest_ns + 1;
+		if (!holdings[largest->next].running)
+			largest->cutoff_ns = holdings[largest->next].newest_ns + 1;
 		largest->bytes -= holdings[largest->next].bytes;
 		excess_bytes -= min_u64(excess_bytes, holdings[largest->next++].bytes);
 	}
@@ -197,6 +231,7 @@ int spool_prune(const char *spool, const char *host, struct spool_limits limits,
 	}
 	spool_directory_close(&pruning.top);
 	vector_free(&pruning.holdings);
+	vector_free(&pruning.found);
 	map_free(&pruning.users);
 	return status ? error_system(error, status, "%s: cannot prune", spool) : 0;
 }

@@ -178,6 +178,8 @@ static int spool_search(struct search *search, int spool, const char *path, stru
 	if (fstatat(spool, ".", &about, 0))
 		return error_system(error, -errno, "%s: cannot open the spool", path);
 	search->spool_owner = about.st_uid;
+	if (search->query->no_alias)
+		return job_directory_search(search, spool, path, error);
 	if (search->query->job)
 		status = job_directory_search(search, spool, path, error);
 	if (!status)

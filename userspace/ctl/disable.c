@@ -76,7 +76,7 @@ static int switch_run(const struct arguments *arguments, bool disable, struct pr
 	print_line(printer, STYLE_PLAIN,
 		   "Vernier is %s on this node: new processes are %s, and %s.",
 		   disable ? "disabled" : "enabled", disable ? "left alone" : "recorded",
-		   status  ? "no daemon runs" :
+		   status  ? "no daemon answers; one at another socket follows in a second" :
 		   disable ? "every probe is detached" :
 			     "the daemon watches again");
 	return COMMAND_FINE;

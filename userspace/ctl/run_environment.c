@@ -91,10 +91,16 @@ static int preload_set(const char *library, struct error *error)
 
 		if (name + strlen(LIBRARY) != rest + length ||
 		    strncmp(name, LIBRARY, strlen(LIBRARY)) != 0)
-			fprintf(draft.stream, ":%.*s", (int)length, rest);
+			fprintf(draft.stream, "%s%.*s", ftell(draft.stream) ? ":" : "", (int)length,
+				rest);
 		rest += length;
 	}
 	return draft_set(&draft, "LD_PRELOAD", error);
+}
+
+int environment_unload(struct error *error)
+{
+	return preload_set("", error);
 }
 
 int environment_preload(struct error *error)

@@ -10,6 +10,7 @@ int environment_set(const char *name, const char *value, struct error *error);
 
 /* Find the library that belongs to this program, and put it before what is preloaded already. */
 int environment_preload(struct error *error);
+int environment_unload(struct error *error);
 
 /* Add @count labels, each KEY=VALUE, to those that are set. */
 int environment_add_labels(const char *const *labels, size_t count, struct error *error);

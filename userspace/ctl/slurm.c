@@ -5,6 +5,7 @@
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
+#include <sys/resource.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -14,11 +15,14 @@
 #include "ctl/command.h"
 #include "ctl/delivery.h"
 #include "ctl/run_environment.h"
+#include "files/variables.h"
 #include "segment/place.h"
 #include "segment/switch.h"
 
-#define SETTLE_SECONDS 2 /* for the daemon to find a short job's segments */
+#define SETTLE_SECONDS 2 /* for a daemon, also a new one, to find a short job's segments */
 #define END_WAIT_SECONDS 60
+#define CHILD_MAX_BYTES (UINT64_C(1) << 30) /* it reads the user's files outside the job's limits */
+#define PRELOADED_VARIABLE "VERNIER_SLURM_PRELOADED"
 
 static bool patterns_have(const config_patterns *patterns, const char *name)
 {
@@ -68,6 +72,18 @@ static void variable_export(struct printer *printer, const char *name)
 		fprintf(printer->stream, "export %s=%s\n", name, value);
 }
 
+/* srun hands the batch script's variables to every node, and sbatch to the next job. */
+static int preload_revoke(struct printer *printer, struct error *error)
+{
+	int status = environment_unload(error);
+
+	if (status)
+		return status;
+	variable_export(printer, "LD_PRELOAD");
+	fputs("unset " PRELOADED_VARIABLE "\n", printer->stream);
+	return COMMAND_FINE;
+}
+
 static int prolog_run(const struct arguments *arguments, struct printer *printer,
 		      struct error *error)
 {
@@ -78,6 +94,8 @@ static int prolog_run(const struct arguments *arguments, struct printer *printer
 		return status;
 	status = task_is_wanted(&config, error);
 	config_free(&config);
+	if (!status && getenv(PRELOADED_VARIABLE) && !getenv(OUTPUT_VARIABLE))
+		return preload_revoke(printer, error);
 	if (status <= 0)
 		return status;
 	status = environment_preload(error);
@@ -87,6 +105,7 @@ static int prolog_run(const struct arguments *arguments, struct printer *printer
 	if (*(getenv("LD_PRELOAD") ?: "/") != '/')
 		variable_export(printer, "LD_LIBRARY_PATH");
 	variable_export(printer, "ASAN_OPTIONS");
+	fputs("export " PRELOADED_VARIABLE "=1\n", printer->stream);
 	variable_export(printer, "LD_PRELOAD");
 	return COMMAND_FINE;
 }
@@ -105,14 +124,17 @@ static int job_await(const struct config *config, const struct spool_query *quer
 {
 	int status = 0;
 
-	sleep(SETTLE_SECONDS);
-	for (int waited = 0; waited < END_WAIT_SECONDS; waited++, sleep(1)) {
+	for (int waited = 0, answers = 0; waited < END_WAIT_SECONDS; waited++, sleep(1)) {
 		status = client_read_jobs(config->socket, query, 0, dump, error);
-		if (status == -ECONNREFUSED)
-			return spool_read(config->spool, query, 0, dump, error);
-		if (!status && !dump_has_running(dump))
+		answers = status == -ECONNREFUSED ? 0 : answers + 1;
+		if (!status && answers > SETTLE_SECONDS && !dump_has_running(dump))
 			break;
 	}
+	if (status != -ECONNREFUSED)
+		return status;
+	status = spool_read(config->spool, query, 0, dump, error);
+	if (!status && dump_stream_count(dump))
+		syslog(LOG_WARNING, "job %s may lack its end: no daemon runs", query->job);
 	return status;
 }
 
@@ -195,6 +217,7 @@ static int epilog_start(const struct config *config, const struct spool_query *q
 	}
 	child_detach();
 	alarm(DELIVERY_MAX_SECONDS);
+	setrlimit(RLIMIT_DATA, &(struct rlimit){ CHILD_MAX_BYTES, CHILD_MAX_BYTES });
 	openlog("vernierctl", LOG_PID, LOG_DAEMON);
 	status = chdir("/") ? error_system(error, -errno, "/") : job_deliver(config, query, error);
 	if (status)
@@ -205,7 +228,9 @@ static int epilog_start(const struct config *config, const struct spool_query *q
 static int epilog_run(const struct arguments *arguments, struct printer *printer,
 		      struct error *error)
 {
-	struct spool_query query = { .job = getenv("SLURM_JOB_ID") ?: "", .own_only = true };
+	struct spool_query query = { .job = getenv("SLURM_JOB_ID") ?: "",
+				     .no_alias = true,
+				     .own_only = true };
 	struct config config;
 	uint64_t number;
 	int status;
@@ -227,8 +252,8 @@ static int epilog_run(const struct arguments *arguments, struct printer *printer
 const struct command command_slurm_prolog = {
 	.name = "slurm prolog",
 	.summary = "for Slurm's TaskProlog: print what preloads the library",
-	.description = "It prints nothing unless the daemon runs, and [slurm] takes in this node,\n"
-		       "partition and user. Give Slurm the shipped script, which cannot fail.\n",
+	.description = "That is where the daemon runs, and [slurm] takes in this node, partition\n"
+		       "and user. Give Slurm the shipped script, which cannot fail.\n",
 	.example = "vernierctl slurm prolog",
 	.options = { &option_config },
 	.run = prolog_run,

@@ -347,7 +347,11 @@ static void daemon_tick(struct daemon *daemon)
 {
 	struct monitor *monitor = &daemon->monitor;
 	size_t jobs = monitor->jobs.count;
+	struct error error;
 
+	/* For a "disable" that was not told of this daemon's socket. */
+	if (daemon_follow_switch(daemon, &error))
+		log_warning("%s", error.text);
 	/* It grows each second, so a job that ends meanwhile has it too. */
 	if (monitor->disabled_ns)
 		jobs_add_gap(monitor, VERNIER__GAP_CAUSE__GAP_CAUSE_PAUSED, monitor->disabled_ns);

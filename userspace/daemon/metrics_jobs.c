@@ -87,10 +87,10 @@ static int figures_take(struct job_figures *figures, const struct summary *summa
 	snprintf(figures->name, NAME_SIZE, "%s", job->name);
 	figures->buckets[0] = summary->traffic.size_buckets;
 	figures->buckets[1] = summary->traffic.time_buckets;
-	for (uint8_t layer = 1; layer < LAYER_COUNT; layer++) {
+	for (size_t layer = 1; layer < LAYER_COUNT; layer++) {
 		figures->spent[layer] = summary->traffic.layers[layer].spent.total;
 		vector_for_each(operation, &summary->traffic.layers[layer].operations)
-			status = status ?: operation_take(figures, layer, operation);
+			status = status ?: operation_take(figures, (uint8_t)layer, operation);
 	}
 	vector_for_each(fault, &summary->faults.list)
 		figures->faults[enum_known(fault->kind, FAULT_KINDS)][header_is_library(

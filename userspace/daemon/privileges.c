@@ -24,7 +24,7 @@ uint64_t privileges_needed(const struct config *config)
 	/* A module's type information and a uprobe both take CAP_SYS_ADMIN. */
 	if (config->bpf != CONFIG_OFF || config->processes != CONFIG_OFF || config->attach)
 		needed |= BIT(CAP_BPF) | BIT(CAP_PERFMON) | BIT(CAP_SYS_ADMIN) |
-			  BIT(CAP_SYS_RESOURCE) | BIT(CAP_SYSLOG);
+			  BIT(CAP_SYS_RESOURCE);
 	if (config->probes)
 		needed |= BIT(CAP_NET_RAW) | BIT(CAP_IPC_LOCK);
 	if (port_is_privileged(config->http, config->http_port) ||

@@ -227,9 +227,10 @@ static int gid_merit(const struct ibv_gid_entry *entry)
 /* Two limited members drop each other's packets, which would pass for dead links. */
 static int port_find_partition(struct verbs_port *port, uint16_t wanted, uint16_t table_length)
 {
+	const uint16_t count = wanted ? table_length : 1;
 	__be16 key;
 
-	for (uint16_t i = 0; i < (wanted ? table_length : 1); i++) {
+	for (uint16_t i = 0; i < count; i++) {
 		if (ibv_query_pkey(port->context, port->number, i, &key) ||
 		    !(ntohs(key) & FULL_MEMBER) || (wanted && ntohs(key) != (wanted | FULL_MEMBER)))
 			continue;

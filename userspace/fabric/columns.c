@@ -19,10 +19,11 @@ int column_port(const struct csv *csv, size_t column, uint32_t *number, struct e
 		*number = 0;
 	if (*number && *number <= FABRIC_MAX_PORTS)
 		return 0;
-	return lines_error(csv->lines, error,
-			   "%s: \"%.64s\" is not a port; write a number from 1 to 255, or the "
-			   "name that the cable list has for a switch's, such as Eth1/7",
-			   csv->columns[column].name, csv->values[column]);
+	return lines_error(
+		csv->lines, error,
+		"%s: \"%.64s\" is not a port; write a number from 1 to 255, or the "
+		"name that the cable list has for a switch's, with a digit, such as Eth1/7",
+		csv->columns[column].name, csv->values[column]);
 }
 
 bool column_address(const char *text, size_t length, uint8_t gid[16], uint32_t *bits)

@@ -128,7 +128,9 @@ static int port_read(struct cable_list *list, size_t column, struct draft_end *e
 				   columns[column].name, node->description,
 				   named ? "numbers" : "names", text);
 	if (!named)
-		return status;
+		return status ?:
+				reading_blame(reading,
+					      draft_reach(&reading->draft, *end, reading->error));
 	return reading_blame(reading, named_port_read(&reading->draft, text, end, reading->error));
 }
 
@@ -182,7 +184,7 @@ static bool speed_parse(const char *at, struct link_rate *rate)
 static int cable_read(struct cable_list *list)
 {
 	struct reading *reading = list->reading;
-	struct draft_end a, b;
+	struct draft_end a = { 0 }, b = { 0 };
 	struct link_rate rate;
 	int status = end_read(list, 0, &a) ?: end_read(list, END_COLUMNS, &b);
 

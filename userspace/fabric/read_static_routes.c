@@ -158,6 +158,9 @@ static int port_read(struct static_routes *routes, struct static_route *route, s
 				   "port: the ports of \"%s\" have names, unlike \"%.64s\"; write "
 				   "them as the cable list does",
 				   node->name, text);
+	if (port == FABRIC_NONE)
+		reading_warn(routes->reading, "no cable is at port \"%.64s\" of \"%s\"", text,
+			     node->name);
 	route->port = port != FABRIC_NONE ? port - node->first_port :
 					    min_u64(node->port_count + 1, TABLE_NO_ROUTE);
 	return 0;
