@@ -11,7 +11,7 @@ trap 'kill ${mpirun-} 2>/dev/null; daemon_end; mpi_clean' EXIT
 mpi_launcher openmpi 3
 ring=$(mpi_program openmpi ring)
 
-check_exit "it needs no daemon" 0 "disabled on this node.*no daemon runs" vernierctl disable
+check_exit "it needs no daemon" 0 "disabled on this node.*no daemon answers" vernierctl disable
 check_exit "run says why it saw nothing" 0 "disabled on this node, by .*disabled" \
 	vernierctl run -o "$work/none.vernier" "${launcher[@]}" "$ring" </dev/null
 check_exit "and so does doctor" 1 "switch: Vernier is disabled" vernierctl doctor
