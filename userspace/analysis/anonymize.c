@@ -30,7 +30,9 @@ struct alias {
 };
 
 struct field_rule {
-	const ProtobufCFieldDescriptor *key;
+	struct {
+		const ProtobufCFieldDescriptor *descriptor;
+	} key;
 	const struct anonymize_rule *rule;
 	name_id series;
 };
@@ -158,7 +160,7 @@ static void message_treat(struct anonymizer *anonymizer, ProtobufCMessage *messa
 
 static void item_treat(struct anonymizer *anonymizer, const struct field_rule *field, void *item)
 {
-	ProtobufCType type = field->key->type;
+	ProtobufCType type = field->key.descriptor->type;
 
 	if (type == PROTOBUF_C_TYPE_MESSAGE)
 		message_treat(anonymizer, *(ProtobufCMessage **)item);
@@ -166,7 +168,7 @@ static void item_treat(struct anonymizer *anonymizer, const struct field_rule *f
 		*(char **)item = name_of(anonymizer, field, *(char **)item);
 	else if (type == PROTOBUF_C_TYPE_BYTES)
 		gid_replace(anonymizer, field->series, item);
-	else if (field_size(field->key) == sizeof(uint64_t))
+	else if (field_size(field->key.descriptor) == sizeof(uint64_t))
 		*(uint64_t *)item = number_treat(anonymizer, field, *(uint64_t *)item);
 	else
 		*(uint32_t *)item = (uint32_t)number_treat(anonymizer, field, *(uint32_t *)item);
@@ -185,7 +187,7 @@ static struct field_rule field_rule_get(struct anonymizer *anonymizer,
 		if (entry->rule && entry->rule->series)
 			entry->series = names_add(&anonymizer->names, entry->rule->series);
 	}
-	return entry ? *entry : (struct field_rule){ .key = field };
+	return entry ? *entry : (struct field_rule){ .key = { field } };
 }
 
 /* No message of vernier.proto contains itself, so this goes only a few levels deep. */

@@ -153,6 +153,8 @@ bool anonymize_text_is_public(const struct anonymize_rule *rule, const char *tex
 {
 	if (list_has(public_names, text, strlen(text), false))
 		return true;
+	if (!strcmp(rule->series, "world") && !strcmp(text, STRANGERS))
+		return true;
 	for (size_t length; rule->treatment == TREAT_TERM; text += length + 1) {
 		length = strcspn(text, "_");
 		if (!word_is_term(text, length))

@@ -5,9 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/ranges.h"
-
-/* The world of members that their recorder could not place. */
-#define STRANGERS "unknown"
+#include "core/dump.h"
 
 struct communicator_entry {
 	struct {

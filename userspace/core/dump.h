@@ -21,6 +21,8 @@
 
 #define DUMP_STREAM_ID_SIZE 16
 #define DUMP_SUFFIX ".vernier"
+/* The world of a communicator's members that their recorder could not place. */
+#define STRANGERS "unknown"
 
 struct dump;
 

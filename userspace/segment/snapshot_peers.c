@@ -2,12 +2,11 @@
 /* A segment's peers and communicators. */
 #include <string.h>
 
+#include "core/dump.h"
 #include "segment/reader.h"
 
 /* More would not fit one row of a dump. */
 #define MAX_RUNS 800000
-/* Stands for the world of members that the process could not place. */
-#define STRANGERS "unknown"
 
 static size_t peer_world_length(const struct entry *entry)
 {
