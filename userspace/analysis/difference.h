@@ -39,8 +39,11 @@ struct change {
 };
 
 struct difference {
-	Vernier__Layer layer;
-	uint64_t ranks[2]; /* recorded ones, or processes where there are none */
+	Vernier__Layer layer; /* of MPI and SHMEM, the one that differs more */
+	Vernier__Layer
+		unmatched; /* one of those two that has messages, and only one run observed */
+	bool coarsened; /* the runs have other buckets, so only the edges that they share count */
+	uint64_t ranks[2]; /* recorded ones, or processes where there are none; not 0 */
 	VECTOR(struct measure) measures; /* those that both runs have, the largest distance first */
 	/* Those that differ, the most first. Pairs only between single worlds of one size. */
 	VECTOR(struct change) changes[CHANGE_COUNT];

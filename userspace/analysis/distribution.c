@@ -34,6 +34,28 @@ static int mass_compare(const void *left, const void *right, void *context)
 	return (a->value > b->value) - (a->value < b->value);
 }
 
+void distribution_coarsen(struct distribution *distribution, const struct buckets *buckets)
+{
+	struct mass *kept = NULL;
+	uint32_t last = 0;
+	size_t count = 0;
+
+	vector_sort(&distribution->masses, mass_compare, NULL);
+	vector_for_each(mass, &distribution->masses) {
+		uint32_t bucket = buckets_find(buckets, (uint64_t)fmin(mass->value, 0x1p63));
+
+		if (kept && bucket == last) {
+			kept->weight += mass->weight;
+			kept->value += (mass->value - kept->value) * mass->weight / kept->weight;
+		} else {
+			kept = &distribution->masses.items[count++];
+			*kept = *mass;
+		}
+		last = bucket;
+	}
+	distribution->masses.count = count;
+}
+
 double distribution_median(struct distribution *distribution)
 {
 	double weight = 0;
@@ -45,6 +67,11 @@ double distribution_median(struct distribution *distribution)
 			return mass->value;
 	}
 	return 0;
+}
+
+static double doublings(double value)
+{
+	return log2(fmax(value, 0.5));
 }
 
 /* The area between the two cumulative distributions. */
@@ -60,11 +87,11 @@ double distribution_distance(struct distribution *a, struct distribution *b)
 			     (i < a->masses.count &&
 			      a->masses.items[i].value <= b->masses.items[j].value);
 		struct mass mass = first ? a->masses.items[i++] : b->masses.items[j++];
-		double next = log2(fmax(mass.value, 0.5));
+		double next = doublings(mass.value);
 
 		area += fabs(weights[0] / a->weight - weights[1] / b->weight) * (next - position);
 		weights[!first] += mass.weight;
 		position = next;
 	}
-	return area;
+	return fmax(area, fabs(doublings(a->sum / a->weight) - doublings(b->sum / b->weight)));
 }

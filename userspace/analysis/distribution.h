@@ -21,16 +21,20 @@ struct distribution {
 
 void distribution_add(struct distribution *distribution, double value, double weight);
 
-/* Each bucket counts at its mean, so neither the edges nor a value's crossing one matter. */
+/* Each bucket counts at its mean, so a value's crossing an edge does not matter. */
 void distribution_add_histogram(struct distribution *distribution,
 				const struct histogram *histogram);
+
+/* Replace the values in each of @buckets by their mean. */
+void distribution_coarsen(struct distribution *distribution, const struct buckets *buckets);
 
 /* The least value that half of the weight lies at or below. It sorts, and takes none that is empty. */
 double distribution_median(struct distribution *distribution);
 
 /*
  * The earth mover's distance in doublings: the mean of |log2(a / b)| once the values are paired
- * in order. Values below a half count as a half. Neither may be empty, and both are sorted.
+ * in order. Or the distance of their means where that is more, as when a few values grow a lot.
+ * Values below a half count as a half. Neither may be empty, and both are sorted.
  */
 double distribution_distance(struct distribution *a, struct distribution *b);
 

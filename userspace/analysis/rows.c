@@ -193,6 +193,19 @@ int rows_by_group(tally_rows *rows, const struct traffic *traffic, Vernier__Laye
 	return status;
 }
 
+size_t rows_count_folded(const struct traffic *traffic, Vernier__Layer layer)
+{
+	size_t count = 0;
+
+	vector_for_each(party, &traffic->catalog->parties) {
+		const struct process *process = &traffic->catalog->processes.items[party->process];
+
+		count += party->folded && process->selected &&
+			 (layer_has_ranks(layer) ? party->watched >> layer & 1 : process->coverage);
+	}
+	return count;
+}
+
 static int pair_compare(const void *left, const void *right, void *catalog)
 {
 	const struct flow *a = *(const struct flow *const *)left;

@@ -17,6 +17,9 @@ typedef VECTOR(const struct flow *) pair_rows;
 int rows_by_group(tally_rows *rows, const struct traffic *traffic, Vernier__Layer layer,
 		  enum grouping grouping);
 
+/* The ranks or processes that have no row of their own, as their recorder did not tell them apart. */
+size_t rows_count_folded(const struct traffic *traffic, Vernier__Layer layer);
+
 /* Each pattern comes before those within it. */
 int rows_by_pattern(tally_rows *rows, const struct traffic *traffic, Vernier__Layer layer);
 

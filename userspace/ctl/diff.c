@@ -227,6 +227,14 @@ static int diff_run(const struct arguments *arguments, struct printer *printer, 
 	for (int side = 0; side < 2 && !status; side++)
 		complete &= !view_warn_of_caveats(printer, &runs[side], arguments->operands[side]);
 	status = status ?: difference_build(&difference, runs, metric, error);
+	if (!status && difference.unmatched)
+		command_message(
+			"warning: only one run observed the %s layer, so its messages are not compared",
+			layer_word(difference.unmatched));
+	if (!status && difference.coarsened)
+		command_message(
+			"warning: the runs have different buckets, and are compared at the edges that they share");
+	complete &= !difference.unmatched;
 	status = status ?: difference_print(printer, &difference, metric, threshold, complete);
 	difference_free(&difference);
 	for (int side = 0; side < 2; side++) {
@@ -244,7 +252,8 @@ const struct command command_diff = {
 	.summary = "say what changed between two runs",
 	.description =
 		"The runs may differ in size: amounts are compared for each rank. A distance\n"
-		"of 1 is a doubling or a halving. It exits with 1 above the threshold.\n",
+		"of 1 is a doubling or a halving. It exits with 1 above the threshold, and\n"
+		"with 2 where there is nothing to compare.\n",
 	.example =
 		"vernierctl diff before.vernier after.vernier\n"
 		"vernierctl diff good.vernier ci.vernier --pattern halo --metric time --threshold 0.3",
