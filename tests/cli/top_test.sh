@@ -27,6 +27,20 @@ check_exit "with no job too" 0 "No job that you may see" vernierctl top --interv
 terminal new-session -d -x 110 -y 30 "vernierctl top --interval 200ms; echo exit \$?; sleep 60"
 check_screen "on a terminal as well" "0 jobs.*No job.*q: quit"
 
+check "it leaves when its terminal goes with no SIGHUP" python3 -c 'import os, pty, subprocess
+near, far = pty.openpty()
+top = subprocess.Popen(["vernierctl", "top"], stdin=far, stdout=far, stderr=far,
+	env=dict(os.environ, TERM="xterm"), start_new_session=True)
+os.close(far)
+screen = b""
+while b"q: quit" not in screen:
+	screen += os.read(near, 4096)
+os.close(near)
+try:
+	top.wait(10)
+finally:
+	top.kill()'
+
 # The last rank stops after 50 rounds, by when each of the others has sent once more.
 # Each round also has a barrier.
 mpi_launcher openmpi 3
@@ -60,6 +74,17 @@ wait_until 30 readings_have 'last.state == "ended"'
 kill $watcher
 check "the rates of its other 298 messages are at most those, and not 0" readings_have \
 	'(map(.messages_per_second) | add | . > 0 and . <= 298) and any(.[].pairs[]; .bytes_per_second > 0)'
+
+mkdir -p "$spool/4711"
+for step in 0 1; do
+	echo "header { host here job { id 4711 scheduler slurm uid $(id -u) } }
+		processes { pid 1$step step $step rank_known 1 rank 0 }
+		series { process 1 layer mpi op send direction outbound sizes $((step ? 20 : 3))x8 } ;" |
+		make_dump "$spool/4711/here.$step.vernier"
+done
+check_exit "a job has all its steps" 0 "mpi: 23 messages" vernierctl top 4711 --interval 100ms
+check_exit "a step is selected" 0 "mpi: 3 messages" vernierctl top 4711.0 --interval 100ms
+check_exit "and must exist" 2 'job 4711 has no process in step "9"' vernierctl top 4711.9 --interval 100ms
 
 daemon_end
 check_screen "a daemon that stops leaves no old figures" "0 jobs.*not running"

@@ -71,8 +71,9 @@ const struct command command_top = {
 	.operands = "[JOB]",
 	.max_operands = 1,
 	.summary = "watch this node's jobs, their rates, peers and faults",
-	.description = "Enter opens the chosen job, Esc goes back and q quits. In a pipe or with\n"
-		       "--json it prints one reading, or --count of them.\n",
+	.description =
+		"Enter opens the chosen job, Esc goes back and q quits. In a pipe or with\n"
+		"--json it prints one reading, or --count of them. JOB may name a step: 4711.0.\n",
 	.example = "vernierctl top\nvernierctl top 4711 --interval 5s --count 3 --json",
 	.options = { &option_interval, &option_count, &option_user, &option_socket, &option_top,
 		     &option_json },

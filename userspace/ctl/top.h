@@ -9,6 +9,7 @@
 
 struct top_job {
 	uint64_t key; /* a hash of what tells it from other jobs */
+	const char *step; /* the selected one, or NULL */
 	struct dump *dump;
 	struct summary summary; /* of that dump, which has this job alone */
 	struct rates rates;

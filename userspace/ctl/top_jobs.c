@@ -50,9 +50,23 @@ static int job_load(const struct top *top, const Vernier__Job *listed, struct du
 	return status ?: dump_stream_count(own) ? 0 : -ENOENT;
 }
 
+static const char *top_spelling(const struct top *top)
+{
+	return top->arguments->operand_count ? top->arguments->operands[0] : NULL;
+}
+
+static bool job_has_step(const struct top_job *job)
+{
+	vector_for_each(process, &job->summary.catalog.processes)
+		if (process->in_scope)
+			return true;
+	return false;
+}
+
 static int job_read(struct top *top, const Vernier__Job *listed, struct error *error)
 {
 	const unsigned int parts = SUMMARY_TRAFFIC | SUMMARY_FAULTS | SUMMARY_PROGRESS;
+	const struct selection selection = { .job = top_spelling(top) };
 	struct dump *dump = dump_new();
 	int status = dump ? job_load(top, listed, dump, error) : error_no_memory(error);
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -66,10 +80,11 @@ static int job_read(struct top *top, const Vernier__Job *listed, struct error *e
 	summary_free(&job->summary);
 	dump_free(job->dump);
 	job->dump = dump;
-	status = summary_build(&job->summary, dump, &(struct selection){ 0 }, parts, error);
+	job->step = selection.job ? job_spelling_step(selection.job, listed) : NULL;
+	status = summary_build(&job->summary, dump, &selection, parts, error);
 	if (!status && rates_update(&job->rates, &job->summary, now_ns))
 		status = error_no_memory(error);
-	job->seen = !status;
+	job->seen = !status && (!job->step || job_has_step(job));
 	return status;
 }
 
@@ -112,6 +127,17 @@ static int jobs_read(struct top *top, const struct job_list *list, struct error 
 	return status;
 }
 
+static int step_check(const struct top *top, const struct job_list *list, struct error *error)
+{
+	const Vernier__Job *job = top_spelling(top) && list->jobs.count ? list->jobs.items[0].job :
+									  NULL;
+	const char *step = job ? job_spelling_step(top_spelling(top), job) : NULL;
+
+	if (!step || top->jobs.count)
+		return 0;
+	return error_set(error, -ENOENT, "job %s has no process in step \"%s\"", job->id, step);
+}
+
 int top_read(struct top *top, struct error *error)
 {
 	const struct arguments *arguments = top->arguments;
@@ -119,8 +145,7 @@ int top_read(struct top *top, struct error *error)
 	struct job_list list = { 0 };
 	struct spool_query query;
 	struct dump *dump = NULL;
-	int status = reading_parse_query(
-		arguments, arguments->operand_count ? arguments->operands[0] : NULL, &query, error);
+	int status = reading_parse_query(arguments, top_spelling(top), &query, error);
 
 	if (!query.job)
 		query.since_ns = now_ns - min_u64(now_ns, max_u64(LINGER_NS, 2 * top->interval_ns));
@@ -128,6 +153,7 @@ int top_read(struct top *top, struct error *error)
 	if (!status && job_list_build(&list, dump))
 		status = error_no_memory(error);
 	status = status ?: jobs_read(top, &list, error);
+	status = status ?: step_check(top, &list, error);
 	if (!status)
 		top->time_ns = now_ns;
 	job_list_free(&list);

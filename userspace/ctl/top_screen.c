@@ -2,7 +2,9 @@
 /* "top" on a terminal. The printer's text, which is safe to show, is laid on the screen by ncurses. */
 #include <curses.h>
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
+#include <unistd.h>
 #include <wchar.h>
 
 #include "ctl/top.h"
@@ -145,6 +147,14 @@ static void screen_take_key(struct screen *screen, int key)
 	}
 }
 
+/* No SIGHUP comes unless it is the controlling one, and reading then returns at once. */
+static bool terminal_has_gone(void)
+{
+	struct pollfd input = { .fd = STDIN_FILENO };
+
+	return poll(&input, 1, 0) > 0 && input.revents & (POLLHUP | POLLERR | POLLNVAL);
+}
+
 static int screen_loop(struct screen *screen)
 {
 	uint64_t due_ns = clock_ns(CLOCK_MONOTONIC) + screen->top->interval_ns;
@@ -168,8 +178,7 @@ static int screen_loop(struct screen *screen)
 		timeout((int)((due_ns - now_ns) / NS_PER_MS) + 1);
 		errno = 0;
 		key = getch();
-		/* The terminal has gone. */
-		if (key == ERR && errno == EIO)
+		if (key == ERR && (errno == EIO || terminal_has_gone()))
 			break;
 		screen_take_key(screen, key);
 	}

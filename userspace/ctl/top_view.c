@@ -128,7 +128,7 @@ int top_print_job(struct printer *printer, const struct top_job *job)
 	snprintf(text, sizeof(text), "%.32s messages and %.32s a second",
 		 value_string(value_count(rate.amount.count)),
 		 value_string(value_bytes(rate.amount.sum)));
-	view_job(printer, &summary->catalog.jobs.jobs.items[0], NULL);
+	view_job(printer, &summary->catalog.jobs.jobs.items[0], job->step);
 	print_field(printer, NULL, "Rate", value_if(rate.known, value_text(text)));
 	print_field(printer, "messages_per_second", NULL,
 		    value_if(rate.known, value_count(rate.amount.count)));
