@@ -58,6 +58,11 @@ check_json "and collectives their names" '[["iallreduce","MPI_COMM_WORLD",12]]' 
 	'[.rows[] | [.call, .communicator, .messages]]' show shared.vernier --by collective
 check_json "diff finds the same traffic" 0 .distance diff ring.vernier shared.vernier
 
+scene_rank 0 2 "communicators { members { count 2 stride 1 } members { count 2 world unknown } }
+	$(scene_mpi collective - 1x8 "call bcast communicator 2")" | make_dump strangers.vernier
+vernierctl anonymize strangers.vernier -o shared.vernier
+check_json "members that were not known stay so" '["0-1,?"]' '[.rows[].members]' show shared.vernier --by collective
+
 mapfile -t calls < <(nm -D --defined-only "$tree/build/lib/libvernier.so" | grep -oE ' (MPIX?|shmemx?)_\w+')
 scene_rank 0 1 "$(printf 'series { process 1 layer mpi op collective call %s sizes 1x8 } ' "${calls[@]}")" |
 	make_dump calls.vernier
@@ -74,4 +79,8 @@ done
 vernierctl anonymize --salvage ring.vernier <(head -c 50 calls.vernier) -o shared.vernier 2>/dev/null
 check_json "what was salvaged stays marked" '["salvaged"]' '[.reasons[].kind]' show shared.vernier --by op
 check_exit "the original is not overwritten" 2 "is the dump itself" vernierctl anonymize ring.vernier -o ring.vernier
+mkdir -p dumps/1 && cp ring.vernier dumps/1
+check_exit "nor one in a directory" 2 "is the dump itself" vernierctl anonymize dumps -o dumps/1/ring.vernier
+check_exit "nor standard input" 2 "is the dump itself" bash -c 'vernierctl anonymize - -o ring.vernier <ring.vernier'
+check "both are whole" cmp ring.vernier dumps/1/ring.vernier
 tap_done

@@ -41,6 +41,14 @@ check_equal "--pattern narrows it" "mpi,halo mpi,halo" \
 check_exit "traffic that nobody counted is an empty cell, with a warning" 0 \
 	"0,1,,,verbs,.*,none.*warning: .*not observed" vernierctl export blind.vernier -o -
 
+for rank in 0 1; do scene_rank $rank 4 "$(scene_mpi send $((rank + 1)) 10x1000)"; done | make_dump missing.vernier
+check_equal "a rank with no recording has no count of peers, and may have sent to any" \
+	"0,10,,,1 1,10,10,10000,1 2,,10,10000," \
+	"$(vernierctl export missing.vernier --table ranks -o - 2>/dev/null | sed 1d | cut -d , -f 1,4,6-8 | sort | xargs)"
+scene_rank 0 1 "$(scene_mpi send - 10x1000)" "finalized 1" "omitted_dimensions peer" | make_dump no_peer.vernier
+check_equal "where peers are not kept, they and the receives are unknown" "0,10,,," \
+	"$(vernierctl export no_peer.vernier --table ranks -o - 2>/dev/null | sed 1d | cut -d , -f 1,4,6-8)"
+
 expected=("'=1+cmd|x!A1" '<img src=x onerror=alert(1)></svg><script>alert(2)</script>' "a\"b,c'd&amp;\\" 'one?two?[2J')
 for i in "${!hostile_names[@]}"; do
 	scene_hostile "${hostile_names[i]}" | make_dump hostile.vernier
@@ -59,4 +67,6 @@ check_exit "a file size limit" 2 "kept.csv.*cannot write" bash -c 'ulimit -f 1 &
 check "no failure touched the output" cmp tables/pairs.csv kept.csv
 check_equal "or left a file" "" "$(compgen -G '*.tmp')"
 check_exit "the dump is not overwritten" 2 "is the dump itself" vernierctl export ring.vernier -o ./ring.vernier
+cp ring.vernier tables/ranks.csv
+check_exit "nor one with a table's name" 2 "is the dump itself" vernierctl export tables/ranks.csv -o tables
 tap_done

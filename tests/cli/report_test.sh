@@ -74,7 +74,45 @@ check "hostile names" render 1200 hostile.vernier --topology cables.csv
 shows "stay text" '.scripts == 0 and (.tags | index("img") | not) and all(.attributes[]; test("^on|^src") | not) and
 	(.text | contains("</svg><script>alert(2)</script>") and contains("a\"b,c'"'"'d&amp;\\") and contains("one?two?[2J"))'
 
+# page ARGUMENT...: a report's markup.
+page() {
+	vernierctl report "$@" -o report.html && sed '/<style>/,/<.style>/d' report.html
+}
+
+check_match "partners and crossings" "Each sends to 1 other\..<li>100.0% of the bytes cross" "$(page small.vernier)"
+for rank in 0 1; do
+	scene_rank $rank 2 "$(scene_mpi send $((1 - rank)) 1x8) $(scene_mpi collective - 1024x1024 "call bcast communicator 1")"
+done | make_dump collective.vernier
+check_match "what is said of known ends has their share" "known for 16 B of the 2.00 MiB. None of those bytes leaves" \
+	"$(page collective.vernier)"
+page collective.vernier --shape ring:3 >markup
+check_equal "no cable is idle where traffic could not be placed" "unseen no placed traffic" \
+	"$(sed -n 's/^<path class="cable \([a-z0-9]*\)".*: \(.*\)<.title>.*/\1 \2/p' markup | sort -u)"
+check_match "though it is where all was" 'cable idle[^/]*: 0 B<' "$(page small.vernier --shape fattree:4)"
+scene_ring 1 10x1000 | make_dump alone.vernier
+check_equal "a rank is not one of its others" "<li>1 rank sent" "$(page alone.vernier | grep -oE '<li>(1 rank sent|Each sends)')"
+scene_ring 2 1x8 "series { process 1 layer shmem op write direction outbound peer 1 sizes 4x1024 }" \
+	"sources { source library layer shmem }" | make_dump mixed.vernier
+check_match "the heavier of MPI and OpenSHMEM leads, and the other is named" \
+	"2 ranks sent 8 messages, 8 KiB in all, at the shmem layer.*The mpi layer has another 2 messages, 16 B" "$(page mixed.vernier)"
+for rank in 0 1; do
+	scene_rank $rank 2 "series { layer mpi op send direction outbound peer 1 sizes 10x8 }" "finalized 1" "omitted_dimensions process"
+done | make_dump no_process.vernier
+check_match "processes that were not told apart are still counted" \
+	"2 processes sent 20 messages.*Balance</h2>.[^/]*does not say which rank sent" "$(page no_process.vernier)"
+
 check_exit "-o is needed" 2 "missing -o FILE" vernierctl report small.vernier
 check_exit "the dump is not overwritten" 2 "is the dump itself" vernierctl report small.vernier -o small.vernier
+mkdir dumps fabric && cp small.vernier dumps && cp cables.csv fabric && touch dumps/report.html
+check_exit "nor one in a directory" 2 "is the dump itself" vernierctl report dumps -o dumps/small.vernier
+check "where an older report may be" vernierctl report dumps -o dumps/report.html
+for option in topology routes names evidence; do
+	check_exit "nor the file of --$option" 2 "is read for --$option" \
+		vernierctl report small.vernier --shape ring:3 --$option cables.csv -o cables.csv
+done
+check_exit "nor one of a fabric's directory" 2 "is read for --topology" \
+	vernierctl report small.vernier --topology fabric -o fabric/cables.csv
+vernierctl fabric snapshot --shape ring:3 -o snapshots >/dev/null
+check_exit "nor a snapshot" 2 "is read for --snapshot" vernierctl report small.vernier --snapshot snapshots -o snapshots/*.fabric
 check_exit "evidence needs a fabric" 2 "needs a fabric" vernierctl report small.vernier --evidence x -o report.html
 tap_done

@@ -23,4 +23,12 @@ typedef VECTOR(struct world) world_list;
 int worlds_build(world_list *worlds, const struct catalog *catalog);
 void worlds_free(world_list *worlds);
 
+static inline bool worlds_lack_ranks(const world_list *worlds)
+{
+	vector_for_each(world, worlds)
+		if (world->rolls[ROLL_MISSING].count)
+			return true;
+	return false;
+}
+
 #endif

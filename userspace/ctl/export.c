@@ -72,8 +72,8 @@ static int table_export(struct summary *summary, enum export_table table, const 
 }
 
 /* @chosen counts from 1; 0 is every table. */
-static int tables_export(struct summary *summary, int chosen, const char *directory,
-			 struct error *error)
+static int tables_export(const struct arguments *arguments, struct summary *summary, int chosen,
+			 const char *directory, struct error *error)
 {
 	int status = 0;
 
@@ -84,7 +84,8 @@ static int tables_export(struct summary *summary, int chosen, const char *direct
 
 		snprintf(path, sizeof(path), "%s/%s.csv", directory, table_words[table + 1]);
 		if (!chosen || chosen == (int)table + 1)
-			status = table_export(summary, table, path, error);
+			status = reading_keep_operands(arguments, path, error) ?:
+					 table_export(summary, table, path, error);
 	}
 	return status;
 }
@@ -121,7 +122,7 @@ static int export_run(const struct arguments *arguments, struct printer *printer
 					SUMMARY_TRAFFIC | SUMMARY_PATTERN_SIZES, error);
 	status = status ?: selection_check(&summary, error);
 	if (!status && path_is_directory(path))
-		status = tables_export(&summary, table, path, error);
+		status = tables_export(arguments, &summary, table, path, error);
 	else if (!status)
 		status = table_export(&summary, table ? table - 1 : TABLE_PAIRS, path, error);
 	if (!status)

@@ -2,6 +2,7 @@
 #include "ctl/reading.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "analysis/salvage.h"
 #include "core/config_value.h"
 #include "core/text.h"
+#include "core/walk.h"
 #include "ctl/client.h"
 #include "ctl/command.h"
 #include "ctl/reading_live.h"
@@ -164,19 +166,70 @@ int reading_parse_threshold(const struct arguments *arguments, uint64_t *stalled
 	return 0;
 }
 
+static bool file_is_same(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static int member_check(void *target, int fd, const char *path, struct error *error)
+{
+	struct stat file;
+
+	if (fstat(fd, &file) || !file_is_same(&file, target))
+		return 0;
+	return error_set(error, -EEXIST, "%s is the output", path);
+}
+
+/* Trouble with @input is left to its reader to report. */
+static bool input_holds(const char *input, struct walk walk, const char *output)
+{
+	struct stat target, file;
+	struct error ignored;
+	int directory, status;
+
+	if (stat(output, &target) || !S_ISREG(target.st_mode) ||
+	    (strcmp(input, "-") != 0 ? stat(input, &file) : fstat(STDIN_FILENO, &file)))
+		return false;
+	if (!S_ISDIR(file.st_mode))
+		return file_is_same(&file, &target);
+	directory = open(input, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (directory < 0)
+		return false;
+	walk.follow_links = walk.lenient = true;
+	walk.visit = member_check;
+	walk.context = &target;
+	status = walk_directory(&walk, directory, input, &ignored);
+	close(directory);
+	return status == -EEXIST;
+}
+
 int reading_keep_operands(const struct arguments *arguments, const char *output,
 			  struct error *error)
 {
-	struct stat target, operand;
-
-	if (stat(output, &target) || !S_ISREG(target.st_mode))
-		return 0;
 	for (size_t i = 0; i < arguments->operand_count; i++)
-		if (!stat(arguments->operands[i], &operand) && operand.st_dev == target.st_dev &&
-		    operand.st_ino == target.st_ino)
+		if (input_holds(arguments->operands[i], (struct walk){ .suffix = DUMP_SUFFIX },
+				output))
 			return error_set(error, -EINVAL,
 					 "-o %s is the dump itself; name another file", output);
 	return 0;
+}
+
+static bool member_is_nested(const char *name, unsigned int depth)
+{
+	return depth;
+}
+
+int reading_keep_option(const struct arguments *arguments, const struct command_option *option,
+			const char *suffix, const char *output, struct error *error)
+{
+	const char *input = arguments_value(arguments, option);
+
+	if (!input ||
+	    !input_holds(input, (struct walk){ .suffix = suffix, .skip = member_is_nested },
+			 output))
+		return 0;
+	return error_set(error, -EINVAL, "-o %s is read for --%s; name another file", output,
+			 option->name);
 }
 
 int reading_save(struct dump *dump, const char *path, struct error *error)

@@ -50,9 +50,13 @@ int reading_parse_query(const struct arguments *arguments, const char *job,
 int reading_parse_threshold(const struct arguments *arguments, uint64_t *stalled_ns,
 			    struct error *error);
 
-/* Refuse an @output that is one of the operands, for a command whose result is not their equal. */
+/* Refuse an @output that is a dump of the operands, for a command whose result is not their equal. */
 int reading_keep_operands(const struct arguments *arguments, const char *output,
 			  struct error *error);
+
+/* The same for the file that @option names, or those with @suffix in that directory. */
+int reading_keep_option(const struct arguments *arguments, const struct command_option *option,
+			const char *suffix, const char *output, struct error *error);
 
 /* Write @dump to @path, or for "-" to standard output unless that is a terminal. */
 int reading_save(struct dump *dump, const char *path, struct error *error);

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "analysis/evidence_dump.h"
+#include "analysis/order.h"
 #include "core/output_file.h"
 #include "ctl/command.h"
 #include "ctl/diagnose.h"
@@ -11,6 +12,7 @@
 #include "ctl/reading.h"
 #include "ctl/selection.h"
 #include "ctl/view.h"
+#include "fabric/snapshot.h"
 
 #define DRAWN_PATTERNS 12
 
@@ -156,15 +158,25 @@ static int rank_compare(const void *a, const void *b, void *catalog)
 			     (party_id)((const struct tally *)b)->key);
 }
 
+/* Users think in ranks and their own messages, whatever carried those. */
+static Vernier__Layer layer_choose(const struct traffic *traffic)
+{
+	const struct bucket mpi = traffic->layers[VERNIER__LAYER__LAYER_MPI].total;
+	const struct bucket shmem = traffic->layers[VERNIER__LAYER__LAYER_SHMEM].total;
+
+	if (!mpi.count && !shmem.count)
+		return traffic_main_layer(traffic);
+	return amount_compare(shmem, mpi) < 0 ? VERNIER__LAYER__LAYER_SHMEM :
+						VERNIER__LAYER__LAYER_MPI;
+}
+
 static int report_gather(struct report *report)
 {
 	struct traffic *traffic = &report->summary.traffic;
 	const struct catalog *catalog = &report->summary.catalog;
-	const struct layer_traffic *mpi = &traffic->layers[VERNIER__LAYER__LAYER_MPI];
 	size_t kept = 0;
 
-	/* Users think in ranks and their own messages, whatever carried those. */
-	report->layer = mpi->total.count ? VERNIER__LAYER__LAYER_MPI : traffic_main_layer(traffic);
+	report->layer = layer_choose(traffic);
 	if (rows_by_group(&report->ranks, traffic, report->layer, GROUP_BY_RANK))
 		return -ENOMEM;
 	vector_for_each(tally, &report->ranks) {
@@ -226,6 +238,20 @@ static int report_write(struct report *report, const char *path, size_t top, str
 	return output_file_close(&file, status, error);
 }
 
+static int report_keep_inputs(const struct arguments *arguments, const char *path,
+			      struct error *error)
+{
+	static const struct command_option *const files[] = { &option_topology, &option_routes,
+							      &option_names, &option_evidence };
+	int status = reading_keep_operands(arguments, path, error);
+
+	for (size_t i = 0; !status && i < ARRAY_SIZE(files); i++)
+		status = reading_keep_option(arguments, files[i], "", path, error);
+	return status ?:
+			reading_keep_option(arguments, &option_snapshot, SNAPSHOT_SUFFIX, path,
+					    error);
+}
+
 static int report_run(const struct arguments *arguments, struct printer *printer,
 		      struct error *error)
 {
@@ -243,7 +269,7 @@ static int report_run(const struct arguments *arguments, struct printer *printer
 				 "missing -o FILE; see \"vernierctl report --help\"");
 	if (!report.fabric && arguments_value(arguments, &option_evidence))
 		return error_set(error, -EINVAL, "--evidence needs a fabric");
-	status = reading_keep_operands(arguments, path, error);
+	status = report_keep_inputs(arguments, path, error);
 	status = status ?: selection_parse(&selection, arguments, error);
 	status = status ?: reading_load_operands(arguments, &dump, error);
 	status = status ?: summary_build(&report.summary, dump, &selection, parts, error);

@@ -165,7 +165,10 @@ void report_imbalance(struct printer *printer, const struct report *report)
 	struct chart chart = { .title = "Bytes that each rank sent", .unit = VALUE_BYTES };
 
 	if (!bin_size) {
-		print_line(printer, STYLE_WARNING, NO_MESSAGES);
+		print_line(printer, STYLE_WARNING, "%s",
+			   report->summary.traffic.layers[report->layer].total.count ?
+				   "The recording does not say which rank sent each message." :
+				   NO_MESSAGES);
 		return;
 	}
 	if (bin_size > 1)

@@ -42,6 +42,7 @@ struct picture {
 	node_id *order; /* room for every node */
 	uint32_t top_level;
 	bool round; /* every switch has hosts, as in a torus */
+	bool partial; /* the job has traffic that is on no cable here, so none is known to be idle */
 	size_t left_out; /* of the links that the job used */
 	struct shades shades;
 };
@@ -204,18 +205,20 @@ static void cable_draw(struct printer *printer, const struct picture *picture, l
 	const struct spot *b = &picture->spots[end_node(picture->fabric, link, 1)];
 	const struct cable *cable = &picture->cables[link];
 	const unsigned int shade = shades_find(picture->shades, cable->bytes);
+	const bool unknown = picture->partial && !cable->bytes && !cable->unobserved;
 
 	if (cable->suspect || !cable->bytes)
 		html(printer, "<path class=\"cable %s\"",
-		     cable->suspect    ? "suspect" :
-		     cable->unobserved ? "unseen" :
-					 "idle");
+		     cable->suspect					     ? "suspect" :
+		     cable->unobserved || (unknown && !picture->shades.most) ? "unseen" :
+									       "idle");
 	else
 		html(printer, "<path class=\"cable s%u\"", shade);
 	html(printer, " stroke-width=\"%f\" d=\"M%f %fL%f %f\"><title>%s: %s%s</title></path>\n",
 	     cable->suspect ? 4 : 1 + shade / 4.0, a->x, a->y, b->x, b->y,
 	     link_string(picture->fabric, link),
-	     value_string(value_observed(value_bytes(cable->bytes), cable->unobserved)),
+	     unknown ? "no placed traffic" :
+		       value_string(value_observed(value_bytes(cable->bytes), cable->unobserved)),
 	     cable->suspect ? "; a suspect" : "");
 }
 
@@ -263,8 +266,11 @@ static void picture_draw(struct printer *printer, const struct picture *picture)
 	const double height = !picture->round ? ROW_HEIGHT * picture->top_level : 2 * RADIUS;
 
 	html(printer,
-	     "<figure><figcaption>Bytes on each cable, in its busier direction. Suspects are red."
+	     "<figure><figcaption>Bytes on each cable, in its busier direction. Suspects are red.%s"
 	     "</figcaption><svg class=\"fabric\" role=\"img\" width=\"%f\" viewBox=\"0 %f %f %f\">\n",
+	     picture->partial ?
+		     " Some traffic could not be placed, so any cable may have carried more." :
+		     "",
 	     WIDTH, -MARGIN, WIDTH, height + 2 * MARGIN);
 	/* Idle cables, used ones and then suspects, so that none hides what matters more. */
 	for (int pass = 0; pass < 3; pass++)
@@ -310,6 +316,17 @@ static void busiest_print(struct printer *printer, const struct report_fabric *j
 	print_load_caveats(printer, &job->demand, &job->load);
 }
 
+static bool load_is_partial(const struct report_fabric *job)
+{
+	const struct summary *summary = &job->demand.summary;
+
+	vector_for_each(entry, &job->demand.jobs)
+		if (entry->unplaced.count || entry->unplaced_queue_pairs ||
+		    (!job->demand.flows.count && !summary->traffic.layers[entry->layer].observed))
+			return true;
+	return job->load.unrouted_pairs || worlds_lack_ranks(&summary->worlds);
+}
+
 int report_fabric_draw(struct printer *printer, const struct report_fabric *job)
 {
 	const struct fabric *fabric = &job->fabric;
@@ -320,6 +337,7 @@ int report_fabric_draw(struct printer *printer, const struct report_fabric *job)
 		.cables = arena_array(&arena, fabric->links.count + 1, sizeof(struct cable)),
 		.order = arena_array(&arena, fabric->nodes.count + 1, sizeof(node_id)),
 		.top_level = 1,
+		.partial = load_is_partial(job),
 	};
 	int status = picture.spots && picture.cables && picture.order ? 0 : -ENOMEM;
 

@@ -56,21 +56,41 @@ static void find_suspects(struct printer *printer, const struct report_fabric *j
 	html(printer, ".\n");
 }
 
+/* Verbs carry the messages of MPI and SHMEM, but neither of those carries the other's. */
+static void find_other_layer(struct printer *printer, const struct report *report)
+{
+	for (Vernier__Layer layer = 0; layer < LAYER_COUNT; layer++) {
+		const struct bucket total = report->summary.traffic.layers[layer].total;
+
+		if (layer != report->layer && layer_has_ranks(layer) && total.count)
+			html(printer,
+			     "<li>The %s layer has another %s message%s, %s in all; --layer %s charts those.\n",
+			     layer_word(layer), count_text(total.count), plural(total.count),
+			     bytes_text(total.sum), layer_word(layer));
+	}
+}
+
 static void find_totals(struct printer *printer, const struct report *report)
 {
 	const struct layer_traffic *layer = &report->summary.traffic.layers[report->layer];
 	const struct catalog *catalog = &report->summary.catalog;
 	const struct layer_spent *spent = &layer->spent;
-	size_t count = report->ranks.count;
-	bool ranked = count &&
+	size_t count =
+		report->ranks.count + rows_count_folded(&report->summary.traffic, report->layer);
+	bool ranked = report->ranks.count &&
 		      catalog->parties.items[report->ranks.items[0].key].kind == PARTY_RANK;
 	char least[VALUE_TEXT_SIZE], most[VALUE_TEXT_SIZE];
 
-	html(printer, "<li>%s %s sent %s message%s, %s in all, at the %s layer.\n",
-	     count_text(count),
-	     ranked ? (count == 1 ? "rank" : "ranks") : (count == 1 ? "process" : "processes"),
+	if (count)
+		html(printer, "<li>%s %s", count_text(count),
+		     ranked ? (count == 1 ? "rank" : "ranks") :
+			      (count == 1 ? "process" : "processes"));
+	else
+		html(printer, "<li>An unknown number of processes");
+	html(printer, " sent %s message%s, %s in all, at the %s layer.\n",
 	     count_text(layer->total.count), plural(layer->total.count),
 	     bytes_text(layer->total.sum), layer_word(report->layer));
+	find_other_layer(printer, report);
 	if (!spent->total.elapsed_ns)
 		return;
 	html(printer, "<li>Communicating and waiting took %s%s of the time",
@@ -110,13 +130,31 @@ static int find_sizes(struct printer *printer, const struct layer_traffic *layer
 
 static void find_partners(struct printer *printer, const struct report *report)
 {
-	const struct party *parties = report->summary.catalog.parties.items;
-	uint64_t least = UINT64_MAX, most = 0, placed = 0, between = 0;
+	const struct flows *flows = &report->summary.traffic.layers[report->layer].flows;
+	uint64_t least = UINT64_MAX, most = 0;
 
 	vector_for_each(rank, &report->ranks) {
-		least = min_u64(least, rank->peer_count);
-		most = max_u64(most, rank->peer_count);
+		const struct flow *own = flows_find(
+			flows, (struct flow_key){ (party_id)rank->key, (party_id)rank->key });
+		const bool to_itself = own && (own->sent.count || own->coverage & SOME_UNOBSERVED);
+		const uint64_t others = rank->peer_count - min_u64(rank->peer_count, to_itself);
+
+		least = min_u64(least, others);
+		most = max_u64(most, others);
 	}
+	if (most && report->pairs.count &&
+	    !string_set_has(&report->summary.quality.omitted_dimensions, "peer"))
+		html(printer, "<li>Each sends to %s%s%s other%s.\n",
+		     least < most ? count_text(least) : "", least < most ? " to " : "",
+		     count_text(most), plural(most));
+}
+
+static void find_crossings(struct printer *printer, const struct report *report)
+{
+	const struct party *parties = report->summary.catalog.parties.items;
+	const uint64_t total = report->summary.traffic.layers[report->layer].total.sum;
+	uint64_t placed = 0, between = 0;
+
 	vector_for_each(pair, &report->pairs) {
 		name_id from = parties[(*pair)->key.source].host,
 			to = parties[(*pair)->key.destination].host;
@@ -124,16 +162,18 @@ static void find_partners(struct printer *printer, const struct report *report)
 		placed += from && to ? (*pair)->sent.sum : 0;
 		between += from && to && from != to ? (*pair)->sent.sum : 0;
 	}
-	if (!most || !report->pairs.count)
+	if (!placed)
 		return;
-	html(printer, "<li>Each sends to %s%s%s other%s.", least < most ? count_text(least) : "",
-	     least < most ? " to " : "", count_text(most), plural(most));
+	html(printer, "<li>");
+	if (placed < total)
+		html(printer, "The nodes at both ends are known for %s of the %s. ",
+		     bytes_text(placed), bytes_text(total));
 	if (between)
-		html(printer, " %s of the bytes between known ends cross from one node to another.",
-		     share_text(between, placed));
-	else if (placed)
-		html(printer, " No byte between known ends leaves its node.");
-	html(printer, "\n");
+		html(printer, "%s of %s bytes cross from one node to another.\n",
+		     share_text(between, placed), placed < total ? "those" : "the");
+	else
+		html(printer, "None of %s bytes leaves its node.\n",
+		     placed < total ? "those" : "the");
 }
 
 static void find_imbalance(struct printer *printer, const struct report *report)
@@ -185,6 +225,7 @@ int report_findings(struct printer *printer, const struct report *report)
 		find_totals(printer, report);
 		status = find_sizes(printer, layer);
 		find_partners(printer, report);
+		find_crossings(printer, report);
 		find_imbalance(printer, report);
 		find_pattern(printer, report);
 	} else {

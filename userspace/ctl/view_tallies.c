@@ -6,6 +6,7 @@
 
 /* A row of tallies is its layer, at most this many values for its subject, and its amounts. */
 #define SUBJECT_MAX_COLUMNS 7
+#define RANK_PEERS_COLUMN 5
 
 /* The columns that name a tally's subject, and how to fill them. */
 struct subject {
@@ -26,7 +27,7 @@ static void rank_describe(const struct traffic *traffic, const struct tally *tal
 	values[2] = value_party(catalog, (party_id)tally->key, text);
 	values[3] = value_name(catalog, party->host);
 	values[4] = value_if(pid, value_number(pid));
-	values[5] = value_count(tally->peer_count);
+	values[RANK_PEERS_COLUMN] = value_count(tally->peer_count);
 }
 
 static void node_describe(const struct traffic *traffic, const struct tally *tally,
@@ -108,21 +109,31 @@ static const struct column amount_columns[] = {
 #define SPENT_COLUMNS 2
 #define TALLY_COLUMNS (1 + SUBJECT_MAX_COLUMNS + ARRAY_SIZE(amount_columns))
 
-/* A rank's receives are known from its senders; a port or a pattern must have recorded them. */
-static Vernier__Coverage tally_received_coverage(const struct layer_traffic *totals,
+static bool summary_omits_peers(const struct summary *summary)
+{
+	return string_set_has(&summary->quality.omitted_dimensions, "peer");
+}
+
+/*
+ * A rank's receives are known from its senders, if all are here and name it. A port or a
+ * pattern must have recorded them.
+ */
+static Vernier__Coverage tally_received_coverage(const struct summary *summary, size_t layer,
 						 enum grouping grouping, const struct tally *tally)
 {
-	if (grouping > GROUP_BY_NODE && totals->lacks_receives && !tally->received.count)
+	if (summary->traffic.layers[layer].lacks_receives && !tally->received.count &&
+	    (grouping > GROUP_BY_NODE || summary_omits_peers(summary) ||
+	     worlds_lack_ranks(&summary->worlds)))
 		return VERNIER__COVERAGE__COVERAGE_NONE;
 	return amount_coverage(tally->received, tally->coverage);
 }
 
-static void tally_print_row(struct printer *printer, const struct traffic *traffic, size_t layer,
+static void tally_print_row(struct printer *printer, const struct summary *summary, size_t layer,
 			    enum grouping grouping, const struct tally *tally)
 {
+	const struct traffic *traffic = &summary->traffic;
 	Vernier__Coverage sent = amount_coverage(tally->sent, tally->coverage);
-	Vernier__Coverage received =
-		tally_received_coverage(&traffic->layers[layer], grouping, tally);
+	Vernier__Coverage received = tally_received_coverage(summary, layer, grouping, tally);
 	struct value values[TALLY_COLUMNS] = { 0 };
 	struct value amounts[ARRAY_SIZE(amount_columns)] = {
 		value_observed(sent, value_count(tally->sent.count)),
@@ -140,6 +151,9 @@ static void tally_print_row(struct printer *printer, const struct traffic *traff
 
 	values[0] = value_text(layer_word(layer));
 	subjects[grouping].describe(traffic, tally, &values[1], text);
+	if (grouping == GROUP_BY_RANK &&
+	    (summary_omits_peers(summary) || (!sent && !tally->peer_count)))
+		values[1 + RANK_PEERS_COLUMN] = value_null(NULL);
 	memcpy(&values[1 + SUBJECT_MAX_COLUMNS], amounts, sizeof(amounts));
 	print_row(printer, values);
 }
@@ -170,7 +184,7 @@ int view_tallies(struct printer *printer, const struct summary *summary, enum gr
 		print_table_section(printer);
 		vector_for_each(tally, &rows)
 			if (!print_row_skipped(printer))
-				tally_print_row(printer, &summary->traffic, layer, grouping, tally);
+				tally_print_row(printer, summary, layer, grouping, tally);
 		vector_free(&rows);
 	}
 	print_table_end(printer);
