@@ -67,7 +67,7 @@ for series in 6.1 6.12; do
 	check "DKMS builds for $release" dkms build "vernier/$version" -k "$release" --no-depmod \
 		--sourcetree "$work/dkms/usr/src" --dkmstree "$work/dkms/tree" --installtree "$work/dkms/modules" \
 		--kernelsourcedir "$(realpath "build/kernels/$series/headers")"
-	check_match "a module of that version" "^$version $release " \
+	check_match "a module of that version" "^$version ${release//+/.} " \
 		"$(for field in version vermagic; do modinfo -F $field "$work/dkms/tree/vernier/$version/$release"/*/module/vernier.ko*; done | xargs)"
 done
 
@@ -101,7 +101,8 @@ check_equal "and the new daemon has all its messages" "$(sent)" "$(recorded /var
 job_start LD_PRELOAD=libvernier.so
 check "nor does purging them" inside sh -c 'vernierctl stop && dpkg --purge vernier libvernier-dev libvernier'
 job_end
-check_equal "the job ends well" "0 " "$? $(<"$work/job.log")"
+check_equal "the job ends well, and each rank says where its counts are" "0 2 2" \
+	"$? $(grep -c 'vernierd has gone' "$work/job.log") $(wc -l <"$work/job.log")"
 check_equal "only its dumps are left" "" "$(find "$root"/{etc,usr} -iname '*vernier*')"
 
 cp -a "$work/made/usr/local" "$root/usr"
