@@ -8,6 +8,7 @@
 #   VERNIER_MODULE   the module built for its kernel
 #   /run/out         the one writable host folder: LAB_OUT, or build/lab/SERIES
 #
+# If COMMAND leaves a program at /run/init, that becomes process 1 and must write /run/out/exit.
 # LAB_TIMEOUT (seconds, 300) bounds the run, and LAB_APPEND adds boot options.
 set -euo pipefail
 [ $# -eq 2 ] || { echo "usage: guest.sh 6.1|6.12 COMMAND" >&2; exit 2; }

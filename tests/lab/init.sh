@@ -45,4 +45,5 @@ export PATH="$checkout/build/bin:$checkout/build/selftests:/run/bin:/usr/sbin:/u
 # Level 0 keeps the kernel's "Power down" line out of the command's output.
 # shellcheck disable=SC2016
 exec /bin/switch_root /host /bin/bash -c 'ulimit -l unlimited; cd "$CHECKOUT"; bash /run/command
-	echo $? >/run/out/exit; sync; echo 0 >/proc/sys/kernel/printk; exec busybox poweroff -f'
+	status=$?; [ -x /run/init ] && exec /run/init
+	echo $status >/run/out/exit; sync; echo 0 >/proc/sys/kernel/printk; exec busybox poweroff -f'
