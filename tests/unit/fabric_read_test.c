@@ -439,6 +439,13 @@ TEST_F(files, a_switch_port_keeps_the_name_that_its_vendor_gives_it)
 		     fabric->warnings.items[fabric->warnings.count - 1]);
 }
 
+TEST_F(files, a_snapshot_keeps_the_lmc_of_a_port_that_has_no_lid_yet)
+{
+	ASSERT_EQ(0, topology(&self->fabric, "Ca 1 \"H-1\" # \"h\" port 0 lid 0 lmc 3\n"));
+	EXPECT_EQ(3, fabric_port(&self->fabric, 1)->lmc);
+	EXPECT_TRUE(fabric_survives_storing(&self->fabric));
+}
+
 TEST_F(files, the_first_snapshot_format_opens_and_damage_is_noticed)
 {
 	const char *path = "tests/samples/format-1.fabric";

@@ -93,7 +93,7 @@ static void node_write(struct snapshot_writer *writer, const struct fabric_node 
 			ports[i].lid = port->lid;
 			ports[i].lmc = port->lmc;
 		}
-		if (ports[i].guid || ports[i].lid || *ports[i].name)
+		if (ports[i].guid || ports[i].lid || ports[i].lmc || *ports[i].name)
 			listed[node.n_ports++] = &ports[i];
 	}
 	item_write(writer, nodes, &node);
