@@ -117,6 +117,7 @@ TEST_F(control, a_user_gives_no_orders)
 	EXPECT_EQ(-EPERM, client_detach(self->rig.socket, 1, NULL));
 	EXPECT_EQ(-EPERM, client_reload(self->rig.socket, NULL));
 	EXPECT_EQ(-EPERM, client_stop(self->rig.socket, NULL));
+	EXPECT_EQ(-EPERM, client_follow_switch(self->rig.socket, NULL));
 	EXPECT_EQ(0, (unsigned int)self->rig.orders);
 }
 
@@ -204,7 +205,7 @@ TEST_F(control, bad_requests_are_refused)
 		{ -EPROTO, 8, { { 0x20544547, PROTOCOL_VERSION } } },
 		{ -EPROTONOSUPPORT, 8, { { PROTOCOL_MAGIC, PROTOCOL_VERSION + 1 } } },
 		{ -EOPNOTSUPP, 0, { PROTOCOL_PREAMBLE, 0 } },
-		{ -EOPNOTSUPP, 0, { PROTOCOL_PREAMBLE, PROTOCOL_STOP + 1 } },
+		{ -EOPNOTSUPP, 0, { PROTOCOL_PREAMBLE, PROTOCOL_FOLLOW_SWITCH + 1 } },
 		{ -EINVAL, 0, { PROTOCOL_PREAMBLE, PROTOCOL_STATUS, .flags = 4 } },
 		{ -EINVAL, 0, { PROTOCOL_PREAMBLE, PROTOCOL_ATTACH, .pid = 0 } },
 		{ -EINVAL, 0, { PROTOCOL_PREAMBLE, PROTOCOL_DETACH, .pid = UINT32_MAX } },
