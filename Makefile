@@ -25,6 +25,7 @@ endif
 include scripts/build.mk
 include scripts/library.mk
 include scripts/install.mk
+include scripts/replay.mk
 include scripts/test.mk
 include scripts/package.mk
 include $(wildcard tests/*/*.mk)

@@ -13,7 +13,10 @@ declare -A may_use=(
 	[preload]="preload files segment identity core"
 	[files]="files segment core"
 	[daemon]="daemon analysis fabric segment identity core"
-	[ctl]="ctl analysis fabric files segment identity core"
+	[plan]="plan fabric core"
+	[sim]="sim fabric core"
+	[replay]="replay analysis fabric core"
+	[ctl]="ctl plan sim analysis fabric files segment identity core"
 )
 
 status=0

@@ -16,7 +16,8 @@ declare -A groups=(
 		lammps-examples libclang-rt-dev libopenmpi-dev mpich libmpich-dev gfortran hpcc python3-mpi4py
 		libcoarrays-openmpi-dev libcoarrays-mpich-dev valgrind g++ time
 		ibsim-utils opensm infiniband-diags ibutils curl"
-	[site]="chromium fonts-dejavu-core tmux prometheus openssl python3 e2fsprogs slurmctld slurmd slurm-client systemd"
+	[site]="chromium fonts-dejavu-core tmux prometheus openssl python3 e2fsprogs slurmctld slurmd slurm-client systemd
+		libsimgrid-dev scotch"
 	[packages]="dpkg-dev debhelper dh-dkms dkms lintian rpm mmdebstrap git"
 	[lint]="clang-format clang-tidy shellcheck sparse perl groff-base"
 )

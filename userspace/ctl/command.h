@@ -39,6 +39,7 @@ void command_message(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Write @command's --help. */
 void command_help(const struct command *command, FILE *stream);
 
+extern const struct command command_advise;
 extern const struct command command_anonymize;
 extern const struct command command_attach;
 extern const struct command command_collect;
@@ -64,10 +65,12 @@ extern const struct command command_job_explain;
 extern const struct command command_job_list;
 extern const struct command command_job_show;
 extern const struct command command_merge;
+extern const struct command command_plan_placement;
 extern const struct command command_reload;
 extern const struct command command_report;
 extern const struct command command_run;
 extern const struct command command_show;
+extern const struct command command_simulate;
 extern const struct command command_slurm_epilog;
 extern const struct command command_slurm_prolog;
 extern const struct command command_start;
