@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+/* A collective as sends, by the hosts or by their adapters: the fastest of its algorithms. */
+#include <errno.h>
+
+#include "sim/collective_private.h"
+
+#define MAX_TURNS (UINT64_C(1) << 27) /* ranks times rounds */
+
+struct progress {
+	uint32_t round;
+	bool begun; /* it has started that round's send */
+	bool sending;
+};
+
+struct run {
+	const struct sim_job *job;
+	const struct sim_algorithm *algorithm;
+	uint32_t ranks;
+	uint32_t rounds;
+	struct sim_messages messages;
+	struct progress *progress; /* by rank */
+	bool *awaited; /* by round and rank */
+	uint64_t finished; /* the cycle of the last receive */
+};
+
+static bool rank_sends(const struct run *run, uint32_t rank, uint32_t round,
+		       struct sim_message *message)
+{
+	return sim_algorithm_send(run->algorithm, run->ranks, run->job->collective.bytes, rank,
+				  round, message);
+}
+
+/* A round ends when the rank's message has left and its partner's has come. */
+static void rank_advance(struct run *run, uint32_t rank)
+{
+	struct progress *progress = &run->progress[rank];
+	struct sim_message message;
+
+	for (; progress->round < run->rounds; progress->round++, progress->begun = false) {
+		if (!progress->begun && rank_sends(run, rank, progress->round, &message)) {
+			progress->sending = true;
+			sim_messages_send(&run->messages, message);
+		}
+		progress->begun = true;
+		if (progress->sending || run->awaited[(size_t)progress->round * run->ranks + rank])
+			return;
+	}
+}
+
+static void message_left(void *context, const struct sim_message *message)
+{
+	struct run *run = context;
+
+	run->progress[message->source].sending = false;
+	rank_advance(run, message->source);
+}
+
+static void message_received(void *context, const struct sim_message *message)
+{
+	struct run *run = context;
+
+	run->finished = sim_now(run->messages.sim);
+	run->awaited[message->tag * run->ranks + message->destination] = false;
+	rank_advance(run, message->destination);
+}
+
+/* Note what each rank is to receive. Returns whether the flits are few enough. */
+static bool receives_note(struct run *run)
+{
+	double flits = 0, most = (double)run->job->collective.max_flits;
+	struct sim_message message;
+
+	for (uint32_t round = 0; round < run->rounds && flits <= most; round++) {
+		for (uint32_t rank = 0; rank < run->ranks; rank++) {
+			if (!rank_sends(run, rank, round, &message))
+				continue;
+			run->awaited[(size_t)round * run->ranks + message.destination] = true;
+			flits += sim_message_flits(&run->job->network->model, message.bytes);
+		}
+	}
+	return flits <= most;
+}
+
+static int run_measure(struct run *run, bool offloaded, uint64_t deadline,
+		       struct sim_estimate *estimate, struct error *error)
+{
+	struct sim_messages_setup setup = { run->job->hosts, run->ranks,      offloaded, run,
+					    message_left,    message_received };
+	int status = sim_messages_init(&run->messages, run->job->network, &setup, error);
+
+	if (status)
+		return status;
+	for (uint32_t rank = 0; rank < run->ranks; rank++)
+		rank_advance(run, rank);
+	status = sim_run(run->messages.sim, deadline, error);
+	estimate->algorithm = run->algorithm->name;
+	estimate->ns = (double)run->finished * run->job->network->cycle_ns;
+	/* The hosts still start the adapters, and hear that they are done. */
+	if (offloaded)
+		estimate->ns += 2.0 * run->job->network->model.host_ns;
+	return status == -ETIME ? 0 :
+				  sim_estimate_settle(estimate, run->messages.sim, status, error);
+}
+
+/* One that is too large, or still running at @deadline, leaves the outcome as SIM_TOO_LARGE. */
+static int algorithm_run(const struct sim_job *job, const struct sim_algorithm *algorithm,
+			 bool offloaded, uint64_t deadline, struct sim_estimate *estimate,
+			 struct error *error)
+{
+	uint32_t ranks = job->collective.ranks, rounds = sim_algorithm_rounds(algorithm, ranks);
+	struct run run = { .job = job, .algorithm = algorithm, .ranks = ranks, .rounds = rounds };
+	int status = 0;
+
+	if ((uint64_t)ranks * rounds > MAX_TURNS)
+		return 0;
+	run.progress = calloc(ranks, sizeof(*run.progress));
+	run.awaited = calloc(ranks, rounds * sizeof(*run.awaited));
+	if (!run.progress || !run.awaited)
+		status = error_no_memory(error);
+	else if (receives_note(&run))
+		status = run_measure(&run, offloaded, deadline, estimate, error);
+	sim_messages_free(&run.messages);
+	free(run.progress);
+	free(run.awaited);
+	return status;
+}
+
+int sim_collective_by_sends(const struct sim_job *job, bool offloaded, struct sim_estimate *best,
+			    struct error *error)
+{
+	int status = 0;
+
+	for (const struct sim_algorithm *algorithm = sim_algorithms; !status && algorithm->name;
+	     algorithm++) {
+		uint64_t deadline = best->outcome == SIM_FINISHED ? best->report.cycles :
+								    UINT64_MAX;
+		struct sim_estimate tried = { 0 };
+
+		if (algorithm->kind != job->collective.kind)
+			continue;
+		status = algorithm_run(job, algorithm, offloaded, deadline, &tried, error);
+		if (tried.outcome > best->outcome ||
+		    (tried.outcome == SIM_FINISHED && tried.ns < best->ns)) {
+			sim_report_free(&best->report);
+			*best = tried;
+		} else {
+			sim_report_free(&tried.report);
+		}
+	}
+	return status;
+}

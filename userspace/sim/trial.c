@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: MIT
+#include "sim/trial.h"
+
+#include <errno.h>
+#include <math.h>
+
+#include "sim/random.h"
+
+#define WARM_UP_PARTS 5
+#define MAX_BACKLOG 128 /* packets at a host, past which it makes no more */
+#define SUSTAINED_SHARE 0.98
+#define SWEEP_START (1.0 / 32)
+#define SWEEP_BISECTIONS 5
+#define SWEEP_PARTS 8
+
+struct run {
+	struct sim_network *network;
+	const struct sim_trial *trial;
+	struct sim_point *point;
+	struct sim *sim;
+	struct sim_pattern pattern;
+	uint64_t random;
+	uint64_t warm; /* the first cycle that is measured */
+	double senders;
+	uint64_t offered; /* packets, for each destination */
+	uint64_t hops;
+	struct map delays;
+};
+
+double sim_max_load(const struct sim_network *network)
+{
+	uint32_t width = 1;
+
+	for (uint32_t host = 0; host < network->host_count; host++)
+		width = max_u64(width, sim_terminal(network, host)->width);
+	return (double)min_u64(width, sim_packet_flits(&network->model));
+}
+
+/* Every cycle from @from on has the same odds of being the host's next. */
+static void host_schedule(struct run *run, uint32_t host, uint64_t from)
+{
+	double odds = run->point->load * sim_pattern_weight(&run->pattern, host) /
+		      sim_packet_flits(&run->network->model);
+	double gap = odds < 1 ? floor(log1p(-sim_random_unit(&run->random)) / log1p(-odds)) : 0;
+
+	if (odds > 0 && (double)from + gap < (double)run->trial->cycles)
+		sim_wake(run->sim, from + (uint64_t)gap, host);
+}
+
+/* The start of a shuffle of the hosts, whose order nothing else in a multicast trial needs. */
+static void tree_draw(struct run *run, uint32_t source, struct sim_tree *tree)
+{
+	uint32_t *hosts = run->pattern.hosts.items, count = run->pattern.hosts.count;
+
+	for (uint32_t i = 0, drawn = 0; drawn < run->trial->multicast; i++) {
+		uint32_t other = i + sim_random_below(&run->random, count - i), host = hosts[other];
+
+		hosts[other] = hosts[i];
+		hosts[i] = host;
+		if (host == source)
+			continue;
+		drawn++;
+		if (sim_tree_reach(tree, run->network, source, host) == -ENOMEM)
+			sim_fail(run->sim, -ENOMEM);
+	}
+}
+
+/* Returns how many of its destinations the packet has a route to. */
+static uint32_t packet_make(struct run *run, uint32_t host, bool refused)
+{
+	struct sim_transfer transfer = { .source = host,
+					 .gives_tree = true,
+					 .size = { 1, sim_packet_flits(&run->network->model) } };
+	struct sim_header header;
+	uint32_t reached;
+
+	if (!run->trial->multicast) {
+		transfer.destination = sim_pattern_draw(&run->pattern, host, &run->random);
+		return refused ? !sim_address(run->network, host, transfer.destination, &header) :
+				 sim_send(run->sim, &transfer);
+	}
+	tree_draw(run, host, &transfer.tree);
+	reached = transfer.tree.terminal_count;
+	if (reached && !refused)
+		sim_send(run->sim, &transfer);
+	else
+		sim_tree_free(&transfer.tree);
+	return reached;
+}
+
+static void host_woken(void *context, uint64_t host)
+{
+	struct run *run = context;
+	bool refused = sim_backlog(run->sim, host) >= MAX_BACKLOG;
+	uint32_t reached = packet_make(run, host, refused), wanted = run->trial->multicast ?: 1;
+
+	if (sim_now(run->sim) >= run->warm) {
+		run->point->saturated |= refused;
+		run->point->addressed += wanted;
+		run->point->unroutable += wanted - reached;
+		run->offered += reached;
+	}
+	host_schedule(run, host, sim_now(run->sim) + 1);
+}
+
+static void packet_arrived(void *context, const struct sim_arrival *arrival)
+{
+	struct run *run = context;
+
+	if (arrival->sent < run->warm)
+		return;
+	run->point->arrivals++;
+	run->hops += arrival->hops;
+	if (arrival->completes && sim_delays_add(&run->delays, sim_now(run->sim) - arrival->sent))
+		sim_fail(run->sim, -ENOMEM);
+}
+
+static void throughput_settle(struct run *run, uint64_t delivered)
+{
+	struct sim_point *point = run->point;
+	double flits = sim_packet_flits(&run->network->model),
+	       offered = (double)run->offered * flits;
+	double chances = run->senders * (double)(sim_now(run->sim) - run->warm);
+	/* What is under way at the two ends of the measurement differs by chance. */
+	double noise = run->senders * flits * (run->trial->multicast ?: 1);
+
+	point->measured = chances > 0;
+	if (!point->measured)
+		return;
+	point->offered = offered / chances;
+	point->accepted = (double)delivered / chances;
+	point->saturated |= (double)delivered < SUSTAINED_SHARE * offered - noise;
+}
+
+/* Returns as sim_run(), but 0 for reaching the end. */
+static int phases_run(struct run *run, struct error *error)
+{
+	int status = sim_run(run->sim, run->warm, error);
+	uint64_t before = sim_counts(run->sim)->delivered;
+
+	if (status != -ETIME)
+		return status;
+	sim_links_reset(run->sim);
+	status = sim_run(run->sim, run->trial->cycles, error);
+	throughput_settle(run, sim_counts(run->sim)->delivered - before);
+	if (sim_report_links(run->sim, &run->point->report))
+		return error_no_memory(error);
+	return status == -ETIME ? sim_run(run->sim, UINT64_MAX, error) : status;
+}
+
+static void run_woken(void *context, uint64_t tag)
+{
+	if (tag != SIM_NONE)
+		host_woken(context, tag);
+}
+
+static int run_measure(struct run *run, struct error *error)
+{
+	struct sim_point *point = run->point;
+	int status;
+
+	run->sim = sim_create(run->network,
+			      &(struct sim_client){ run, packet_arrived, run_woken, NULL }, error);
+	if (!run->sim)
+		return -ENOMEM;
+	/* This keeps the clock going to the end, however little is sent. */
+	sim_wake(run->sim, run->trial->cycles, SIM_NONE);
+	vector_for_each(host, &run->pattern.hosts) {
+		run->senders += sim_pattern_weight(&run->pattern, *host) > 0;
+		host_schedule(run, *host, 0);
+	}
+	status = phases_run(run, error);
+	if (status && status != -EDEADLK)
+		return status;
+	point->saturated |= status == -EDEADLK;
+	point->hops = (double)run->hops / (double)max_u64(point->arrivals, 1);
+	if (sim_report_end(run->sim, &point->report) ||
+	    sim_delays_summarize(&run->delays, &point->latency))
+		return error_no_memory(error);
+	return 0;
+}
+
+static int point_run(struct sim_point *point, struct sim_network *network,
+		     const struct sim_trial *trial, struct error *error)
+{
+	struct run run = { .network = network,
+			   .trial = trial,
+			   .point = point,
+			   .random = trial->seed,
+			   .warm = trial->cycles / WARM_UP_PARTS,
+			   .delays = sim_delays_make() };
+	int status = sim_pattern_init(&run.pattern, network, trial->pattern, trial->matrix,
+				      &run.random, error);
+
+	if (!status && trial->multicast >= run.pattern.hosts.count)
+		status = error_set(error, -EINVAL,
+				   "a multicast to %u needs more than the %zu hosts "
+				   "that are up",
+				   trial->multicast, run.pattern.hosts.count);
+	if (!status && trial->multicast)
+		status = sim_tree_check(&network->model, error);
+	status = status ?: run_measure(&run, error);
+	sim_destroy(run.sim);
+	sim_pattern_free(&run.pattern);
+	map_free(&run.delays);
+	return status;
+}
+
+int sim_curve_add(struct sim_curve *curve, struct sim_network *network,
+		  const struct sim_trial *trial, double load, struct error *error)
+{
+	struct sim_point point = { .load = load };
+	size_t at = curve->points.count;
+	int status;
+
+	vector_for_each(known, &curve->points)
+		if (known->load == load)
+			return 0;
+	if (load > sim_max_load(network))
+		return error_set(error, -EINVAL, "hosts here cannot offer a load above %g",
+				 sim_max_load(network));
+	status = point_run(&point, network, trial, error);
+	if (!status && vector_push(&curve->points, point))
+		status = error_no_memory(error);
+	if (status) {
+		sim_report_free(&point.report);
+		return status;
+	}
+	for (; at && curve->points.items[at - 1].load > load; at--)
+		curve->points.items[at] = curve->points.items[at - 1];
+	curve->points.items[at] = point;
+	return 0;
+}
+
+const struct sim_point *sim_curve_sustained(const struct sim_curve *curve)
+{
+	const struct sim_point *last = NULL;
+
+	vector_for_each(point, &curve->points) {
+		if (point->saturated)
+			break;
+		last = point;
+	}
+	return last;
+}
+
+static double sustained_load(const struct sim_curve *curve)
+{
+	const struct sim_point *point = sim_curve_sustained(curve);
+
+	return point ? point->load : 0;
+}
+
+/* Whether a point lies within @distance of @load. */
+static bool curve_covers(const struct sim_curve *curve, double load, double distance)
+{
+	vector_for_each(point, &curve->points)
+		if (fabs(point->load - load) <= distance)
+			return true;
+	return false;
+}
+
+int sim_curve_sweep(struct sim_curve *curve, struct sim_network *network,
+		    const struct sim_trial *trial, struct error *error)
+{
+	double most = sim_max_load(network), high = SWEEP_START / (trial->multicast ?: 1), step;
+	int status;
+
+	while (!(status = sim_curve_add(curve, network, trial, high, error)) &&
+	       sustained_load(curve) == high && high < most)
+		high = fmin(2 * high, most);
+	for (int i = 0; !status && i < SWEEP_BISECTIONS && sustained_load(curve) < high; i++) {
+		double middle = (sustained_load(curve) + high) / 2;
+
+		status = sim_curve_add(curve, network, trial, middle, error);
+		if (sustained_load(curve) < middle)
+			high = middle;
+	}
+	step = sustained_load(curve) / SWEEP_PARTS;
+	for (int i = 1; !status && step > 0 && i < SWEEP_PARTS; i++)
+		if (!curve_covers(curve, i * step, step / 2))
+			status = sim_curve_add(curve, network, trial, i * step, error);
+	return status;
+}
+
+void sim_curve_free(struct sim_curve *curve)
+{
+	vector_for_each(point, &curve->points)
+		sim_report_free(&point->report);
+	vector_free(&curve->points);
+}
