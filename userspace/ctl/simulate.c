@@ -1,4 +1,336 @@
 // SPDX-License-Identifier: MIT
-#include "ctl/command.h"
+#include "ctl/simulate.h"
 
-const struct command command_simulate = { .name = "simulate", .summary = "" };
+#include <errno.h>
+
+#include "ctl/fabric_demand.h"
+#include "ctl/fabric_options.h"
+#include "fabric/part.h"
+
+#define DEFAULT_LOAD "0.2"
+#define DEFAULT_CYCLES "10000"
+#define DEFAULT_FLITS "50000000"
+#define MAX_BYTES (UINT64_C(1) << 40)
+#define MAX_RANKS (1 << 20)
+
+static const struct command_option option_router = {
+	"router", 0, "LIST", "tables, dimension, adaptive or express; under a load, also several"
+};
+static const struct command_option option_lanes = { "lanes", 0, "N",
+						    "virtual channels of each link (4)" };
+static const struct command_option option_model = {
+	"model", 0, "LIST", "KEY=VALUE,... for packets, buffers, delays and hosts"
+};
+static const struct command_option option_down = { "down", 0, "PART...",
+						   "a switch, a host, or PART:PORT for a cable" };
+static const struct command_option option_traffic = {
+	"traffic", 0, "PATTERN", "uniform (the default), transpose, tornado and others"
+};
+static const struct command_option option_multicast = {
+	"multicast", 0, "N", "send each packet to N hosts at random, along a tree"
+};
+static const struct command_option option_load = {
+	"load", 0, "LIST", "what each host offers, as a share of a link's rate (" DEFAULT_LOAD ")"
+};
+static const struct command_option option_sweep = { "sweep", 0, NULL,
+						    "raise the load until the network saturates" };
+static const struct command_option option_cycles = { "cycles", 0, "N",
+						     "how long each load lasts (" DEFAULT_CYCLES
+						     ")" };
+static const struct command_option option_drawing = {
+	"output", 'o', "FILE", "draw load against latency as SVG; - is standard output"
+};
+static const struct command_option option_seed = { "seed", 0, "N", "of the random traffic (1)" };
+static const struct command_option option_from = { "from", 0, "PART",
+						   "send one message from this host" };
+static const struct command_option option_to = { "to", 0, "PART", "to this one" };
+static const struct command_option option_collective = {
+	"collective", 0, "KIND",
+	"broadcast, gather, scatter, reduce, allgather, allreduce or alltoall"
+};
+static const struct command_option option_bytes = {
+	"bytes", 0, "N", "of the message, or that one rank of the collective has for another"
+};
+static const struct command_option option_ranks = { "ranks", 0, "N",
+						    "of the collective (one on each host)" };
+static const struct command_option option_flits = {
+	"flits", 0, "N", "the most in one run; a larger dump is sampled (" DEFAULT_FLITS ")"
+};
+
+enum mode { MODE_PATTERN, MODE_DUMP_LOAD, MODE_DUMP, MODE_MESSAGE, MODE_COLLECTIVE };
+
+static const struct {
+	const char *words;
+	int (*run)(struct simulation *simulation, struct printer *printer, struct error *error);
+} modes[] = {
+	[MODE_PATTERN] = { "a traffic pattern", simulate_load },
+	[MODE_DUMP_LOAD] = { "a dump under a load", simulate_load },
+	[MODE_DUMP] = { "a dump without --load or --sweep", simulate_dump },
+	[MODE_MESSAGE] = { "--from and --to", simulate_message },
+	[MODE_COLLECTIVE] = { "--collective", simulate_collective },
+};
+
+#define UNDER_LOAD (1 << MODE_PATTERN | 1 << MODE_DUMP_LOAD)
+#define WITH_DUMP (1 << MODE_DUMP | 1 << MODE_DUMP_LOAD)
+#define WITH_BYTES (1 << MODE_MESSAGE | 1 << MODE_COLLECTIVE)
+
+/* The modes that take an option, where not all do. */
+static const struct {
+	const struct command_option *option;
+	unsigned int modes;
+} uses[] = {
+	{ &option_traffic, 1 << MODE_PATTERN },
+	{ &option_multicast, 1 << MODE_PATTERN },
+	{ &option_load, UNDER_LOAD },
+	{ &option_sweep, UNDER_LOAD },
+	{ &option_cycles, UNDER_LOAD },
+	{ &option_drawing, UNDER_LOAD },
+	{ &option_from, 1 << MODE_MESSAGE },
+	{ &option_to, 1 << MODE_MESSAGE },
+	{ &option_bytes, WITH_BYTES },
+	{ &option_ranks, 1 << MODE_COLLECTIVE },
+	{ &option_flits, WITH_BYTES | 1 << MODE_DUMP },
+	{ &option_demand_job, WITH_DUMP },
+	{ &option_demand_layer, WITH_DUMP },
+	{ &option_salvage, WITH_DUMP },
+};
+
+static enum mode mode_of(const struct arguments *arguments)
+{
+	if (arguments_value(arguments, &option_collective))
+		return MODE_COLLECTIVE;
+	if (arguments_value(arguments, &option_from) || arguments_value(arguments, &option_to))
+		return MODE_MESSAGE;
+	if (!arguments->operand_count)
+		return MODE_PATTERN;
+	if (arguments_value(arguments, &option_load) || arguments_value(arguments, &option_sweep))
+		return MODE_DUMP_LOAD;
+	return MODE_DUMP;
+}
+
+static int options_exclude(const struct arguments *arguments, const struct command_option *a,
+			   const struct command_option *b, struct error *error)
+{
+	if (arguments_value(arguments, a) && arguments_value(arguments, b))
+		return error_set(error, -EINVAL, "give --%s or --%s, not both", a->name, b->name);
+	return 0;
+}
+
+static int mode_check(const struct simulation *simulation, enum mode mode, struct error *error)
+{
+	const struct arguments *arguments = simulation->arguments;
+
+	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
+		if (!(uses[i].modes >> mode & 1) && arguments_value(arguments, uses[i].option))
+			return error_set(error, -EINVAL, "--%s does not go with %s",
+					 uses[i].option->name, modes[mode].words);
+	if (WITH_BYTES >> mode & 1 && arguments->operand_count)
+		return error_set(error, -EINVAL, "a dump does not go with %s", modes[mode].words);
+	if (WITH_BYTES >> mode & 1 && !arguments_value(arguments, &option_bytes))
+		return error_set(error, -EINVAL, "give --bytes with %s", modes[mode].words);
+	if (!simulation->from != !simulation->to)
+		return error_set(error, -EINVAL, "give both --from and --to");
+	if (!(UNDER_LOAD >> mode & 1) && simulation->router_count > 1)
+		return error_set(error, -EINVAL, "give one --router with %s", modes[mode].words);
+	if (simulation->drawing && !strcmp(simulation->drawing, "-") &&
+	    arguments_value(arguments, &option_json))
+		return error_set(error, -EINVAL, "-o - and --json both want standard output");
+	return options_exclude(arguments, &option_load, &option_sweep, error) ?:
+		       options_exclude(arguments, &option_traffic, &option_multicast, error);
+}
+
+static int router_add(struct simulation *simulation, const char *text, struct error *error)
+{
+	int router = parse_choice("--router", text, sim_router_names, SIM_ROUTERS, error);
+
+	if (router < 0)
+		return router;
+	for (size_t i = 0; i < simulation->router_count; i++)
+		if (simulation->routers[i] == (enum sim_router)router)
+			return error_set(error, -EINVAL, "--router: %s is given twice", text);
+	simulation->routers[simulation->router_count++] = router;
+	return 0;
+}
+
+static int load_add(struct simulation *simulation, const char *text, struct error *error)
+{
+	char *end;
+	double load = strtod(text, &end);
+
+	load /= *end == '%' ? 100 : 1;
+	if (strspn(text, "0123456789.") != (size_t)(end - text) || end[*end == '%'] || load <= 0)
+		return error_set(error, -EINVAL,
+				 "--load: \"%.64s\" is not a share above 0, such as 0.2 or 20%%",
+				 text);
+	if (simulation->load_count == SIMULATE_MAX_LOADS)
+		return error_set(error, -E2BIG, "--load: give at most %d", SIMULATE_MAX_LOADS);
+	simulation->loads[simulation->load_count++] = load;
+	return 0;
+}
+
+/* Call @add with each item of @list, which may be NULL. */
+static int list_parse(struct simulation *simulation, const char *list,
+		      int (*add)(struct simulation *, const char *, struct error *),
+		      struct error *error)
+{
+	char *copy = list ? strdup(list) : NULL, *rest = copy;
+	int status = list && !copy ? error_no_memory(error) : 0;
+
+	while (!status && rest)
+		status = add(simulation, strsep(&rest, ","), error);
+	free(copy);
+	return status;
+}
+
+static int numbers_parse(struct simulation *simulation, struct error *error)
+{
+	uint64_t lanes = 0, multicast = 0;
+	const struct {
+		const struct command_option *option;
+		const char *fallback;
+		uint64_t min, max, *number;
+	} numbers[] = {
+		{ &option_lanes, NULL, 1, SIM_MAX_LANES, &lanes },
+		{ &option_multicast, NULL, 1, FABRIC_MAX_LID, &multicast },
+		{ &option_cycles, DEFAULT_CYCLES, 100, 1000000000, &simulation->trial.cycles },
+		{ &option_seed, "1", 0, UINT64_MAX, &simulation->trial.seed },
+		{ &option_bytes, NULL, 0, MAX_BYTES, &simulation->bytes },
+		{ &option_ranks, NULL, 2, MAX_RANKS, &simulation->ranks },
+		{ &option_flits, DEFAULT_FLITS, 1000, 2000000000, &simulation->max_flits },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		const char *text = arguments_value(simulation->arguments, numbers[i].option) ?:
+					   numbers[i].fallback;
+		char name[32];
+
+		snprintf(name, sizeof(name), "--%s", numbers[i].option->name);
+		if (text && parse_number(name, text, numbers[i].min, numbers[i].max,
+					 numbers[i].number, error))
+			return -EINVAL;
+	}
+	simulation->model.lanes = lanes;
+	simulation->trial.multicast = multicast;
+	return 0;
+}
+
+static int choices_parse(struct simulation *simulation, struct error *error)
+{
+	const char *traffic = arguments_value(simulation->arguments, &option_traffic);
+	const char *collective = arguments_value(simulation->arguments, &option_collective);
+	int choice = parse_choice("--traffic", traffic ?: "uniform", sim_pattern_names,
+				  SIM_PATTERNS, error);
+
+	if (choice < 0)
+		return choice;
+	simulation->trial.pattern = choice;
+	choice = parse_choice("--collective", collective ?: "broadcast", sim_collective_names,
+			      SIM_COLLECTIVES, error);
+	if (choice < 0)
+		return choice;
+	simulation->collective = choice;
+	return 0;
+}
+
+static int simulation_parse(struct simulation *simulation, const struct arguments *arguments,
+			    struct error *error)
+{
+	const char *model = arguments_value(arguments, &option_model);
+	const char *loads = arguments_value(arguments, &option_load) ?: DEFAULT_LOAD;
+
+	*simulation = (struct simulation){ .arguments = arguments,
+					   .model = sim_default_model,
+					   .from = arguments_value(arguments, &option_from),
+					   .to = arguments_value(arguments, &option_to),
+					   .drawing = arguments_value(arguments, &option_drawing) };
+	if (model && sim_model_parse(&simulation->model, model, error))
+		return error_prefix(error, -EINVAL, "--model");
+	if (!arguments_value(arguments, &option_sweep) &&
+	    list_parse(simulation, loads, load_add, error))
+		return -EINVAL;
+	if (list_parse(simulation, arguments_value(arguments, &option_router), router_add, error))
+		return -EINVAL;
+	return numbers_parse(simulation, error) ?: choices_parse(simulation, error);
+}
+
+static int parts_take_down(const struct arguments *arguments, struct router *router,
+			   struct error *error)
+{
+	for (size_t i = 0; i < arguments->repeated_count; i++) {
+		struct part part;
+		int status = part_find(router->fabric, arguments->repeated[i], &part, error);
+
+		if (status)
+			return error_prefix(error, status, "--down");
+		if (part.port != FABRIC_NONE &&
+		    fabric_port(router->fabric, part.port)->peer != FABRIC_NONE)
+			router_take_down_link(router, fabric_port(router->fabric, part.port)->link);
+		for (size_t j = 0; part.port == FABRIC_NONE && j < part.node_count; j++)
+			router_take_down_node(router, part_node(&part, j));
+	}
+	return 0;
+}
+
+static int networks_make(struct simulation *simulation, struct router *router, enum mode mode,
+			 struct error *error)
+{
+	struct sim_setup setup = { router, simulation->model,
+				   .combiners = mode == MODE_COLLECTIVE };
+	int status = 0;
+
+	if (!simulation->router_count)
+		simulation->routers[simulation->router_count++] =
+			router->fabric->routing == ROUTING_TABLES ? SIM_TABLES : SIM_ADAPTIVE;
+	for (size_t i = 0; !status && i < simulation->router_count; i++) {
+		setup.kind = simulation->routers[i];
+		status = sim_network_init(&simulation->networks[i], &setup, error);
+	}
+	return status;
+}
+
+static int simulate_run(const struct arguments *arguments, struct printer *printer,
+			struct error *error)
+{
+	enum mode mode = mode_of(arguments);
+	struct simulation simulation;
+	struct router router = { 0 };
+	struct fabric fabric;
+	int status = simulation_parse(&simulation, arguments, error) ?:
+			     mode_check(&simulation, mode, error);
+
+	if (status)
+		return status;
+	status = fabric_options_load(arguments, &fabric, error);
+	if (!status && router_init(&router, &fabric))
+		status = error_no_memory(error);
+	status = status ?: parts_take_down(arguments, &router, error);
+	status = status ?: networks_make(&simulation, &router, mode, error);
+	status = status ?: modes[mode].run(&simulation, printer, error);
+	for (size_t i = 0; i < simulation.router_count; i++)
+		sim_network_free(&simulation.networks[i]);
+	router_free(&router);
+	fabric_free(&fabric);
+	return status;
+}
+
+const struct command command_simulate = {
+	.name = "simulate",
+	.operands = "[DUMP...]",
+	.max_operands = OPERANDS_UNLIMITED,
+	.summary = "simulate a fabric flit by flit: latency, throughput, hot links and deadlock",
+	.description =
+		"The traffic is a pattern under a steady load, the messages of dumps, one message, or a\n"
+		"collective. With --load or --sweep, dumps are a pattern too. The exit status is 1 after a\n"
+		"deadlock, whose cycle is printed.\n",
+	.example =
+		"vernierctl simulate --shape torus:8x8 --router dimension,adaptive --sweep -o load.svg\n"
+		"vernierctl simulate --shape torus:4x4x4 --router adaptive --down 1,2,3 lmp.vernier\n"
+		"vernierctl simulate --shape fattree:8 --collective allreduce --bytes 4096",
+	.options = { FABRIC_OPTIONS, &option_router,  &option_lanes,	  &option_model,
+		     &option_down,   &option_traffic, &option_multicast,  &option_load,
+		     &option_sweep,  &option_cycles,  &option_drawing,	  &option_seed,
+		     &option_from,   &option_to,      &option_collective, &option_bytes,
+		     &option_ranks,  &option_flits,   DEMAND_OPTIONS,	  &option_top,
+		     &option_json },
+	.run = simulate_run,
+};

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* What the parts of "vernierctl simulate" share. */
+#ifndef CTL_SIMULATE_H
+#define CTL_SIMULATE_H
+
+#include "analysis/demand.h"
+#include "ctl/command.h"
+#include "sim/collective.h"
+#include "sim/exchange.h"
+#include "sim/trial.h"
+
+#define SIMULATE_MAX_LOADS 64
+
+/* The command line, read. */
+struct simulation {
+	const struct arguments *arguments;
+	struct sim_model model;
+	enum sim_router routers[SIM_ROUTERS];
+	size_t router_count;
+	struct sim_trial trial;
+	double loads[SIMULATE_MAX_LOADS];
+	size_t load_count; /* 0 for a sweep */
+	enum sim_collective_kind collective;
+	uint64_t bytes;
+	uint64_t ranks;
+	uint64_t max_flits;
+	const char *from;
+	const char *to;
+	const char *drawing; /* a path, or NULL */
+
+	struct sim_network networks[SIM_ROUTERS]; /* one for each of "routers" */
+};
+
+/* The dumps' traffic on the hosts of a network. It must not move. */
+struct recording {
+	struct dump *dump;
+	struct demand demand;
+	struct sim_matrix matrix;
+	uint64_t ranks; /* that were laid on the hosts in order; 0 where the dumps name the hosts */
+	struct bucket local; /* with those: what stays within a host */
+	struct bucket unplaced; /* and what has no rank at one end */
+	bool unobserved;
+};
+
+/* Free @recording even after a failure. */
+int recording_load(struct recording *recording, const struct simulation *simulation,
+		   struct error *error);
+void recording_free(struct recording *recording);
+void print_recording_caveats(struct printer *printer, const struct recording *recording);
+
+/* Each returns as a command does. */
+int simulate_load(struct simulation *simulation, struct printer *printer, struct error *error);
+int simulate_dump(struct simulation *simulation, struct printer *printer, struct error *error);
+int simulate_message(struct simulation *simulation, struct printer *printer, struct error *error);
+int simulate_collective(struct simulation *simulation, struct printer *printer,
+			struct error *error);
+
+struct value value_ns(double ns);
+struct value value_cycles_ns(const struct sim_network *network, double cycles);
+
+void print_sim_model(struct printer *printer, const struct sim_network *network);
+
+/* The router, with its lanes and its escape. */
+void print_sim_router(struct printer *printer, const struct sim_network *network);
+void print_sim_links(struct printer *printer, const char *title, const struct sim_network *network,
+		     const struct sim_report *report);
+
+/* The cycle of @report, which may be NULL or have none. Returns the command's status. */
+int print_sim_deadlock(struct printer *printer, const struct sim_network *network,
+		       const struct sim_report *report);
+
+/* Load against latency, with one of @curves for each router. */
+void print_sim_chart(struct printer *printer, const struct simulation *simulation,
+		     const struct sim_curve *curves);
+int sim_chart_write(const struct simulation *simulation, const struct sim_curve *curves,
+		    struct error *error);
+
+#endif
