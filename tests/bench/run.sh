@@ -15,6 +15,7 @@ benchmarks=(
 	"idle An idle daemon on this machine, without probes"
 	"fabric_check Checking a fabric, beside ibdmchk"
 	"diagnose Diagnosing a million pairs"
+	"simulate Simulating an 8x8x8 torus"
 	"watch Watching 2,000 stand-in daemons"
 	"capture perftest in the guest"
 )

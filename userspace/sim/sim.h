@@ -57,7 +57,7 @@ struct sim_link {
 	port_id channel;
 	uint64_t flits;
 	double busy; /* the share of the time */
-	double blocked; /* the share in which it was idle, with flits that had no credit */
+	double blocked; /* the share in which it was idle, while flits waited for a lane or a credit */
 };
 
 struct sim_wait {
@@ -72,7 +72,7 @@ struct sim_report {
 	uint64_t cycles;
 	VECTOR(struct sim_link) links; /* those that were used, busiest first */
 	VECTOR(struct sim_wait)
-		deadlock; /* each waits for room in the next, the last in the first */
+	deadlock; /* each waits for room in the next, the last in the first */
 };
 
 /* @network must outlast it. NULL with @error set on failure. */

@@ -144,8 +144,10 @@ void sim_channels_transmit(struct sim *sim)
 		uint32_t number = SIM_NONE;
 		bool starved = false;
 
-		if (wire->free_at < cycle_end)
+		if (wire->free_at < cycle_end) {
+			starved = wire->refused_until > sim->now;
 			number = channel_arbitrate(sim, *channel, &starved);
+		}
 		if (number != SIM_NONE)
 			flit_send(sim, *channel, number);
 		else

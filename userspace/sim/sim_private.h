@@ -32,6 +32,7 @@ struct wire {
 	uint64_t free_at; /* in SIM_PERIOD_ONEs of a cycle */
 	uint32_t flits;
 	uint32_t blocked_cycles;
+	uint32_t refused_until; /* the cycle after the last in which a packet got no lane of it */
 	uint16_t claimed; /* a bit for each lane */
 	uint16_t bypassing;
 	uint16_t turn;

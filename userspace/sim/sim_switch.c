@@ -105,8 +105,10 @@ struct lane *sim_claim(struct sim *sim, uint32_t channel, uint32_t lane, uint32_
 {
 	struct lane *claimed = &sim->lanes[channel * sim->lane_count + lane];
 
-	if (!sim->wires[channel].claimed)
+	if (!sim->wires[channel].claimed) {
 		sim->busy_channels.items[sim->busy_channels.count++] = channel;
+		sim->wires[channel].blocked_cycles -= sim->wires[channel].refused_until > sim->now;
+	}
 	sim->wires[channel].claimed |= 1U << lane;
 	claimed->packet = packet;
 	claimed->feeder = feeder;
@@ -128,6 +130,17 @@ static void packet_grant(struct sim *sim, uint32_t id, uint32_t channel, uint32_
 	sim->wires[channel].bypassing |= bypasses << number;
 	packet->hops += sim_channel(sim->network, channel)->to != SIM_NONE;
 	packet->header.spare_hops -= !!packet->header.spare_hops;
+}
+
+/* A channel that has no claim on it is not visited, so its blocked cycles are counted here. */
+static void choices_refuse(struct sim *sim, const struct sim_choice *choices, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		struct wire *wire = &sim->wires[choices[i].channel];
+
+		wire->blocked_cycles += !wire->claimed && wire->refused_until <= sim->now;
+		wire->refused_until = sim->now + 1;
+	}
 }
 
 /* Until it is @through the switch, only the bypass is open to it. */
@@ -158,6 +171,8 @@ static bool packet_allocate(struct sim *sim, uint32_t id, bool through)
 	}
 	if (lane != SIM_NONE)
 		packet_grant(sim, id, channel, lane, channel == straight);
+	else if (through)
+		choices_refuse(sim, choices, count);
 	return lane != SIM_NONE;
 }
 

@@ -8,7 +8,7 @@
 
 #define WARM_UP_PARTS 5
 #define MAX_BACKLOG 128 /* packets at a host, past which it makes no more */
-#define SUSTAINED_SHARE 0.98
+#define SUSTAINED_SHARE 0.99
 #define SWEEP_START (1.0 / 32)
 #define SWEEP_BISECTIONS 5
 #define SWEEP_PARTS 8
