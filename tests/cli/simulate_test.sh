@@ -80,6 +80,8 @@ check_json "in blocks, if it is small" '[80000,80000]' '[.bytes, .local_bytes]' 
 printf '%s\n' a,a_port,b,b_port node{0..3}/mlx5_0,1,leaf,PORT | awk '{ sub(/PORT/, NR) } 1' >cables.csv
 check_json "or stay on the hosts that it has" '["host",80000]' '[.placed_by, .bytes]' \
 	simulate --topology cables.csv ring.vernier
+check_json "a partial dump of verbs runs, and says that it is partial" '[false,"rank",true]' \
+	'[.complete, .placed_by, .bytes > 0]' "${torus[@]}" "$samples/format-1.vernier" --flits 50000
 printf '%s\n' src,dst,messages,bytes 0,1,3,3000000000000 >huge.csv
 vernierctl import huge.csv -o huge.vernier
 check_json "a huge dump is sampled, and scaled to within 10% of its time on the wire" '[true,true]' \

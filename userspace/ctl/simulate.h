@@ -60,6 +60,9 @@ struct value value_cycles_ns(const struct sim_network *network, double cycles);
 
 void print_sim_model(struct printer *printer, const struct sim_network *network);
 
+/* What the dumps themselves may be missing. */
+void print_sim_completeness(struct printer *printer, const struct summary *summary);
+
 /* The router, with its lanes and its escape. */
 void print_sim_router(struct printer *printer, const struct sim_network *network);
 void print_sim_links(struct printer *printer, const char *title, const struct sim_network *network,

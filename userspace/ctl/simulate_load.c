@@ -151,8 +151,13 @@ static int curves_print(struct printer *printer, const struct simulation *simula
 	size_t router;
 	const struct sim_report *deadlock = deadlock_find(simulation, curves, &router);
 
-	if (simulation->drawing && !strcmp(simulation->drawing, "-"))
+	if (simulation->drawing && !strcmp(simulation->drawing, "-")) {
+		if (deadlock)
+			command_message(
+				"the %s router deadlocked; without -o - the cycle is printed",
+				sim_router_names[simulation->routers[router]]);
 		return deadlock ? COMMAND_FOUND : COMMAND_FINE;
+	}
 	print_setting(printer, simulation, curves);
 	print_points(printer, simulation, curves);
 	if (simulation->load_count != 1)

@@ -5,6 +5,7 @@
 #include "ctl/fabric_findings.h"
 #include "ctl/fabric_options.h"
 #include "ctl/simulate.h"
+#include "ctl/view.h"
 
 struct value value_ns(double ns)
 {
@@ -34,6 +35,12 @@ void print_sim_model(struct printer *printer, const struct sim_network *network)
 		 model->link_mbps / 1000.0, network->rate_assumed ? ", assumed" : "",
 		 model->flit_bytes, network->cycle_ns);
 	print_field(printer, NULL, "Links", value_text(text));
+}
+
+void print_sim_completeness(struct printer *printer, const struct summary *summary)
+{
+	print_space(printer);
+	view_caveats(printer, summary, "peer");
 }
 
 void print_sim_router(struct printer *printer, const struct sim_network *network)

@@ -101,6 +101,7 @@ static int flows_place(struct placing *placing, const struct flows *flows, bool 
 	struct bucket *unplaced = &placing->recording->unplaced;
 
 	vector_for_each(flow, &flows->list) {
+		placing->recording->unobserved |= !!flow->coverage;
 		/* A collective was counted whole as unplaced. Its shares say where it went. */
 		if (shares)
 			unplaced->sum -= min_u64(unplaced->sum, flow->sent.sum);
@@ -111,13 +112,20 @@ static int flows_place(struct placing *placing, const struct flows *flows, bool 
 	return 0;
 }
 
+/* Layers are never summed. Verbs come last, since they miss what went through shared memory. */
+static const struct layer_traffic *layer_choose(const struct traffic *traffic)
+{
+	const struct layer_traffic *mpi = &traffic->layers[VERNIER__LAYER__LAYER_MPI];
+	const struct layer_traffic *shmem = &traffic->layers[VERNIER__LAYER__LAYER_SHMEM];
+	const struct layer_traffic *larger = amount_compare(shmem->total, mpi->total) < 0 ? shmem :
+											    mpi;
+
+	return larger->total.count ? larger : &traffic->layers[VERNIER__LAYER__LAYER_VERBS];
+}
+
 static int ranks_place(struct recording *recording, const struct sim_network *network)
 {
-	const struct layer_traffic *layers = recording->demand.summary.traffic.layers;
-	const struct layer_traffic *mpi = &layers[VERNIER__LAYER__LAYER_MPI];
-	const struct layer_traffic *shmem = &layers[VERNIER__LAYER__LAYER_SHMEM];
-	const struct layer_traffic *layer =
-		shmem->total.sum > mpi->total.sum || !mpi->total.count ? shmem : mpi;
+	const struct layer_traffic *layer = layer_choose(&recording->demand.summary.traffic);
 	struct placing placing = { recording, MAP_OF(struct rank_block), { 0 } };
 	int status = blocks_lay_out(&placing);
 
@@ -161,7 +169,7 @@ void recording_free(struct recording *recording)
 
 void print_recording_caveats(struct printer *printer, const struct recording *recording)
 {
-	print_space(printer);
+	print_sim_completeness(printer, &recording->demand.summary);
 	print_field(printer, "placed_by", NULL, value_text(recording->ranks ? "rank" : "host"));
 	print_field(printer, "unobserved", NULL, value_bool(recording->unobserved));
 	if (recording->unobserved)

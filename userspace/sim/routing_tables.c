@@ -17,13 +17,14 @@ static uint32_t levels_in_use(const struct fabric *fabric)
 	uint32_t levels = 1;
 
 	vector_for_each(source, &fabric->endpoints) {
+		const uint8_t *by_lid = fabric->service_levels ? fabric->service_levels[*source] :
+								 NULL;
 		uint32_t subnet = fabric_port(fabric, *source)->subnet;
 
-		if (!fabric->service_levels || !fabric->service_levels[*source])
-			continue;
-		for (uint32_t lid = 0; lid < fabric->subnets.items[subnet].lid_count; lid++)
-			if (fabric_service_level(fabric, *source, lid) < FABRIC_SERVICE_LEVELS)
-				levels |= 1U << fabric_service_level(fabric, *source, lid);
+		for (uint32_t lid = 0; by_lid && lid < fabric->subnets.items[subnet].lid_count;
+		     lid++)
+			if (by_lid[lid] < FABRIC_SERVICE_LEVELS)
+				levels |= 1U << by_lid[lid];
 	}
 	return levels;
 }

@@ -23,9 +23,9 @@ extern const char *const sim_collective_names[SIM_COLLECTIVES];
 
 struct sim_algorithm {
 	enum sim_collective_kind kind;
+	bool splits; /* the buffer into a block for each rank */
 	const char *name;
 	const struct sim_phase *phases[2]; /* the second may be NULL */
-	bool splits; /* the buffer into a block for each rank */
 };
 
 /* Ends with one that has no name. */
