@@ -127,6 +127,8 @@ static void print_hot_links(struct printer *printer, const struct sim_network *n
 	const struct sim_point *point = sim_curve_sustained(curve) ?: curve->points.items;
 	char title[VALUE_TEXT_SIZE];
 
+	if (!point)
+		return;
 	snprintf(title, sizeof(title), "Busiest links, with the %s router at a load of %.1f%%",
 		 sim_router_names[network->kind], 100 * point->load);
 	print_field(printer, "links_load", NULL, value_load(point->load));

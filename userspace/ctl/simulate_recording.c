@@ -86,11 +86,11 @@ static int blocks_lay_out(struct placing *placing)
 static uint32_t party_host(struct placing *placing, party_id id)
 {
 	const struct party *party = &placing->recording->demand.summary.catalog.parties.items[id];
-	uint64_t ranks = max_u64(placing->recording->ranks, placing->hosts.count);
 	const struct rank_block *block =
 		party_is_placed(placing, party) ? block_get(placing, party) : NULL;
+	uint64_t ranks = max_u64(placing->recording->ranks, placing->hosts.count);
 
-	if (!block || !placing->hosts.count)
+	if (!block || !placing->hosts.count || !ranks)
 		return SIM_NONE;
 	return placing->hosts.items[(unsigned __int128)(block->first + party->number) *
 				    placing->hosts.count / ranks];
