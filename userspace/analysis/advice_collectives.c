@@ -4,8 +4,8 @@
 
 #include "analysis/advice_private.h"
 
-/* Run times announce their start and end to every rank, once and in a few bytes. */
-#define LEAST_BYTES_ONCE 1024
+/* What OpenCoarrays sends for "sync images". */
+#define NOTICE_BYTES 4
 
 /* @rounds one after another, in each of which a rank sends @bytes. */
 static double rounds_ns(const struct advice_machine *machine, double rounds, double bytes)
@@ -49,8 +49,9 @@ static int shape_report(struct advice_survey *survey, const struct advice_scope 
 					  .gain_ns = INFINITY,
 					  .shape = *shape };
 
+	/* A run time announces its end to every rank, once and in a few bytes. */
 	if (!scope->key.pattern && shape->readings->repeats == 1 &&
-	    shape->bytes < LEAST_BYTES_ONCE * shape->messages)
+	    shape->bytes <= NOTICE_BYTES * shape->messages)
 		return 0;
 	for (uint32_t i = 0; i < shape->reading_count; i++) {
 		struct hand_reading *reading = &finding.shape.readings[i];
@@ -150,15 +151,16 @@ static int search_classes(struct hand_search *search)
 	return status;
 }
 
-/* Small atomics beside puts or gets say that those are done. */
+/* Small atomics or sends beside puts or gets say that those are done. */
 static bool scope_is_signals(const struct advice_survey *survey, const struct advice_scope *scope)
 {
 	struct scope_key puts = scope->key, gets = scope->key;
+	bool atomic = scope->key.op == VERNIER__OP__OP_ATOMIC;
 
-	if (scope->key.op != VERNIER__OP__OP_ATOMIC)
+	if (!atomic && scope->key.op != VERNIER__OP__OP_SEND)
 		return false;
 	vector_for_each(cell, &scope->cells)
-		if (cell_size(cell) > SIGNAL_BYTES)
+		if (cell_size(cell) > (atomic ? SIGNAL_BYTES : NOTICE_BYTES))
 			return false;
 	puts.op = VERNIER__OP__OP_WRITE;
 	gets.op = VERNIER__OP__OP_READ;

@@ -5,6 +5,9 @@
 #include "analysis/order.h"
 #include "core/util.h"
 
+/* Among this many, random messages as good as never make a tree. */
+#define TREE_SURE_RANKS 12
+
 struct tree_node {
 	const struct hand_edge *edge; /* that joins it to its parent */
 	uint32_t parent;
@@ -65,6 +68,29 @@ static bool tree_read(struct hand_tree *tree, const struct hand_group *group, bo
 	return true;
 }
 
+/* Counting from the root, the usual trees have each parent before its children. */
+static bool tree_is_orderly(const struct hand_tree *tree, const struct hand_group *group,
+			    bool inward)
+{
+	for (size_t i = 0; i < group->edge_count; i++) {
+		uint32_t from = (group->edges[i].source + group->size - tree->root) % group->size;
+		uint32_t to =
+			(group->edges[i].destination + group->size - tree->root) % group->size;
+
+		if ((from > to) != inward)
+			return false;
+	}
+	return true;
+}
+
+/* Among other traffic, some size's messages may make a tree by chance. */
+static bool tree_may_be_chance(const struct hand_tree *tree, const struct hand_group *group,
+			       bool inward)
+{
+	return tree->height > 1 && group->size < TREE_SURE_RANKS &&
+	       (group->edges[0].count == 1 || !tree_is_orderly(tree, group, inward));
+}
+
 static bool match_one_way(const struct hand_group *group, struct hand_shape *shape, bool inward)
 {
 	enum hand_collective whole = inward ? HAND_REDUCE : HAND_BROADCAST;
@@ -82,8 +108,7 @@ static bool match_one_way(const struct hand_group *group, struct hand_shape *sha
 	/* A chain is a shift or a wavefront, unless it grows by a block at each rank. */
 	if (tree.height == group->size - 1 && (equal || shape->uneven))
 		return false;
-	/* Among other traffic, a tree that is seen once may be chance. */
-	if (group->picked && (shape->uneven || (tree.height > 1 && count == 1)))
+	if (group->picked && (shape->uneven || tree_may_be_chance(&tree, group, inward)))
 		return false;
 	if (equal && !inward)
 		shape_add_reading(shape, whole, group->edges[0].size, count);

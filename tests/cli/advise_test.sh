@@ -1,0 +1,191 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Each rule of "advise", its estimate and its words, on dumps that are written here.
+set -uo pipefail
+. tests/tap.sh
+
+work=$(mktemp -d /tmp/vernier.XXXXXX)
+trap 'rm -rf "$work"' EXIT
+cd "$work" || exit
+
+# world FILE RANKS FUNCTION: "FUNCTION RANK" calls "send", and may set $host, $header and $more.
+world() {
+	local rank host header more peers series count
+	for ((rank = 0; rank < $2; rank++)); do
+		host=a header='' more='' peers='' series='' count=0
+		"$3" "$rank"
+		echo "header { host $host start_ns 1000s end_ns 1010s state ended $header
+			sources { source library layer ${layer:-mpi} } }
+			processes { pid $((rank + 1)) rank_known 1 rank $rank world_size ${size:-$2} finalized 1 }
+			$peers $more $series;"
+	done | make_dump "$1"
+}
+
+# send PEER SIZES [FIELDS]
+send() {
+	peers+=" peers { rank_known 1 rank $1 }"
+	series+=" series { process 1 layer ${layer:-mpi} op ${op:-send} peer $((++count)) sizes $2 ${3:-} }"
+}
+
+# advised FILTER ARGUMENT...
+advised() {
+	vernierctl advise --json "${@:2}" | jq -cr "$1"
+}
+
+kinds() {
+	advised '[.findings[].kind] | join(" ")' "$@"
+}
+
+notes() {
+	advised '[.notes[].kind] | join(" ")' "$@"
+}
+
+cat >machine.json <<'END'
+{
+  "latency_ns": 2000, "bandwidth_bytes_per_second": 1e9, "messages_per_second": 1000000,
+  "eager_limit_bytes": 8000, "collectives": [{"name": "broadcast"}]
+}
+END
+
+pair() { send $((1 - $1)) "$sizes"; }
+sizes=1000x4096 world eager 2 pair
+check_equal "a page is just over the default for shared memory" '["vader",4040,2000,2000000]' \
+	"$(advised '.findings[] | [.evidence | .assumed_transport, .limit_bytes, .messages] + [.gain_ns]' eager)"
+check_exit "the settings are named" 0 "OMPI_MCA_btl_vader_eager_limit=4352.*UCX_RNDV_THRESH=4352" \
+	vernierctl advise eager
+check_equal "a limit that is given outranks the defaults" "" "$(kinds eager --eager-limit 4KiB)"
+check_equal "twice the limit is not just over it" "" "$(kinds eager --eager-limit 2047)"
+sizes=1000x8192 world larger 2 pair
+check_equal "a machine gives the limit and the latency" '[8000,4000000,0.0004]' \
+	"$(advised '.findings[] | [.evidence.limit_bytes, .gain_ns, .gain_share]' larger --machine machine.json)"
+check_equal "and the option outranks it" "" "$(kinds larger --machine machine.json --eager-limit 8192)"
+check_equal "no default is lowered" "" \
+	"$(advised '.findings[].settings[].variable | select(test("tcp|openib"))' larger --machine machine.json)"
+apart() { host=h$1 && pair "$1"; }
+sizes=1000x4096,1000x70000 world apart 2 apart
+check_equal "between hosts, the network's defaults are tried" \
+	"OMPI_MCA_btl_tcp_eager_limit OMPI_MCA_btl_tcp_max_send_size" \
+	"$(advised '[.findings[].settings[].variable | select(test("OMPI"))] | join(" ")' apart)"
+edged() { header='size_buckets { edges 100 edges 1000000 }' && pair "$1"; }
+sizes=1000x5000 world edged 2 edged
+check_equal "a wide bucket does not ask for its upper edge" 10000 \
+	"$(advised '.findings[].evidence.largest_bytes' edged)"
+sizes=100x4096,10000x1000 world rare 2 pair
+check_equal "a few among many are let be" "" "$(kinds rare)"
+layer=shmem op=write sizes=1000x4096 world puts 2 pair
+check_equal "puts have no eager limit" "" "$(kinds puts)"
+
+sizes=100000x8 world small 2 pair
+check_equal "small messages, less their batches" '["small-messages",0,1,2,99899000]' \
+	"$(advised '.findings[] | [.kind, (.evidence | .src, .dst, .pairs), .gain_ns]' small --machine machine.json)"
+stepped() {
+	more="patterns { name it's } pattern_profiles { process 1 pattern 1 layer mpi instances $instances }"
+	send $((1 - $1)) 100000x8 "pattern 1"
+}
+instances=100000 world steps 2 stepped
+check_equal "one in each instance cannot be joined" "" "$(kinds steps)"
+instances=1000 world bursts 2 stepped
+check_equal "a hundred can, into one for each" "it's 99000000" \
+	"$(advised '.findings[] | "\(.pattern) \(.gain_ns)"' bursts --machine machine.json)"
+layer=shmem op=atomic sizes=100000x8 world atomics 2 pair
+check_equal "what atomics could save is unknown" '[null,null]' \
+	"$(advised '.findings[] | [.gain_ns, .gain_share]' atomics)"
+check_exit "and reads so" 0 "Gain +Unknown" vernierctl advise atomics
+sizes=100000000x8 world swift 2 pair
+check_equal "so is a gain longer than the run" null "$(advised '.findings[].gain_ns' swift)"
+
+funnel() { [ "$1" = 5 ] || send 5 $((100 + $1))x1000; }
+world funnel 20 funnel
+check_equal "fan-in" '["fan-in",5,19,0,2085,3961500]' \
+	"$(advised '.findings[] | [.kind, (.evidence | .rank, .peers, .median_peers, .messages), .gain_ns]' \
+		funnel --machine machine.json)"
+
+heavy() { send $((($1 + 1) % 8)) $(($1 == 2 ? 90 : 10))x1000000; }
+world heavy 8 heavy
+check_equal "imbalance in bytes" '["imbalance","bytes",2,20000000,70000000]' \
+	"$(advised '.findings[] | [.kind, (.evidence | .metric, .rank, .mean_bytes), .gain_ns]' \
+		heavy --machine machine.json)"
+late() {
+	more="timelines { layer mpi process 1 start_ns 992s width_ns 32s messages 1 bytes 1
+		communication_ns $(($1 == 2 ? least : 5))s }"
+}
+least=1 world late 4 late
+check_equal "imbalance in time" '["time",2,3000000000,0.3]' \
+	"$(advised '.findings[] | [(.evidence | .metric, .rank), .gain_ns, .gain_share]' late)"
+least=4 world punctual 4 late
+check_equal "a little is let be" "" "$(kinds punctual)"
+
+star() {
+	more="patterns { name it's } pattern_profiles { process 1 pattern 1 layer ${layer:-mpi} instances 10 }"
+	for ((peer = 1; $1 == 0 && peer < 8; peer++)); do send $peer 10x1000000 "pattern 1"; done
+}
+world 'a star' 8 star
+check_equal "a collective has the commands that settle it, for each reading" \
+	"mpirun -n 8 vernier-replay --collective broadcast --bytes 1000000 'a star' --pattern 'it'\\''s'
+vernierctl simulate --shape ring:8 --collective broadcast --bytes 1000000 --ranks 8
+mpirun -n 8 vernier-replay --collective scatter --bytes 1000000 'a star' --pattern 'it'\\''s'
+vernierctl simulate --shape ring:8 --collective scatter --bytes 1000000 --ranks 8" \
+	"$(advised '.findings[].commands[]' 'a star' --shape ring:8)"
+# By hand 2 + 7 * 1001 us. Halving takes 6 * 3 + 1750 us, and no scatter beats a linear one.
+check_equal "and a gain for each, of which the least counts" '[0,52410000,0]' \
+	"$(advised '.findings[] | [.gain_ns, .evidence.collectives[].gain_ns]' 'a star' --machine machine.json)"
+op=write world written 8 star
+check_exit "one-sided calls may be coarrays" 0 "MPI_Bcast.*co_broadcast" vernierctl advise written
+layer=shmem op=write world symmetric 8 star
+check_exit "OpenSHMEM has its own calls" 0 "shmem_broadcast" vernierctl advise symmetric
+size=9 world partial 8 star
+check_equal "none is claimed where a rank is missing" " / missing-ranks no-eager-limit" \
+	"$(kinds partial) / $(notes partial | xargs -n 1 | sort | xargs)"
+blind() { more="series { process 1 layer mpi op send sizes 1000x4096 }"; }
+world blind 4 blind
+check_equal "without peers, sizes still tell" "eager-limit / no-peers" \
+	"$(kinds blind --eager-limit 4000) / $(notes blind --eager-limit 4000)"
+vernierctl anonymize 'a star' -o anonymous
+check_equal "an anonymised dump" hand-built-collective "$(kinds anonymous)"
+check_equal "--layer narrows" " / no-messages" "$(kinds eager --layer shmem) / $(notes eager --layer shmem)"
+check_exit "a mistyped pattern" 2 'no pattern "halo"' vernierctl advise eager --pattern halo
+sizes=1000x4096,100000x8,50000x4096 world both 2 pair
+check_equal "the greatest gain is first, and --top cuts" '["eager-limit",1]' \
+	"$(advised '[.findings[].kind, .findings_omitted]' both --top 1)"
+
+placed() {
+	host=${prefix:-}$(($1 * stride % 16))
+	send $((($1 + 1) % 16)) 100x1000000
+	send $((($1 + 15) % 16)) 100x1000000
+}
+stride=1 world near 16 placed
+stride=5 world far 16 placed
+check_equal "neighbours that are neighbours" "" "$(kinds near --shape ring:16)"
+check_equal "and those that are not" '["placement",5,1,"vernierctl plan placement --shape ring:16 far",null]' \
+	"$(advised '.findings[] | [.kind, (.evidence | .hops, .least_hops), .commands[], .gain_ns]' \
+		far --shape ring:16)"
+{
+	echo a,a_port,b,b_port,speed
+	for i in {0..15}; do echo "n$i/d,1,leaf$((i / 4)),$((i % 4 + 1)),8G"; done
+	for i in {0..3}; do echo "leaf$i,9,spine,$((i + 1)),32G"; done
+} >cables.csv
+prefix=n stride=5 world cabled 16 placed
+check_equal "a fabric gives its speed and hops" '[2,1000000000,"fabric",4,2,100000000]' \
+	"$(advised '[(.machine | .hops, .bandwidth_bytes_per_second, .bandwidth_bytes_per_second_source),
+		(.findings[] | .evidence.hops, .evidence.least_hops, .gain_ns)]' cabled --topology cables.csv)"
+check_equal "hosts that it lacks are noted" "no-hosts null" \
+	"$(advised '"\(.notes[-1].kind) \(.machine.hops)"' eager --shape ring:16)"
+
+# refused NAME REGEX TEXT
+refused() {
+	printf '%s\n' "$3" >bad.json
+	check_exit "$1" 2 "^vernierctl: bad.json$2" vernierctl advise eager --machine bad.json
+}
+refused "a machine that is no JSON" ":2: not JSON" $'{\n latency_ns = 1'
+refused "or is cut short" ":1: it ends before" '{"latency_ns": 1,'
+refused "or is a list" ":1: not a JSON object" '[1]'
+refused "or is two" ":2: text after" $'{}\n{}'
+refused "or lacks a key" ': it has no "bandwidth_bytes_per_second"' '{"latency_ns": 1}'
+refused "or has no speed" ': "messages_per_second" must be' "$(jq '.messages_per_second = 0' machine.json)"
+refused "or a word for a number" ': "latency_ns" must be' "$(jq '.latency_ns = "2"' machine.json)"
+jq '.eager_limit_bytes = null' machine.json >unknown.json
+check_equal "a null is unknown" '[null,"machine"]' \
+	"$(advised '.machine | [.eager_limit_bytes, .latency_ns_source]' eager --machine unknown.json)"
+check_exit "a missing machine" 2 "nowhere.json" vernierctl advise eager --machine nowhere.json
+check_exit "a wrong limit" 2 "--eager-limit: " vernierctl advise eager --eager-limit 0
+tap_done
