@@ -97,14 +97,17 @@ if [ -n "${ADVISE_ALL:-}" ]; then
 			check_none "$mpi" 27
 		done
 	done
+	export VERNIER_LEVEL=counts
+	check_sends openmpi 27
 	for ranks in 4 8 16; do
-		VERNIER_LEVEL=counts check_melt "$ranks"
+		check_melt "$ranks"
 	done
 else
 	for ranks in 7 8 16; do
 		check_sends openmpi "$ranks"
 	done
 	VERNIER_LEVEL=timing check_sends mpich 8
+	check_sends openmpi 9
 	check_puts 7
 	check_puts 8
 	check_coarrays openmpi 7

@@ -7,6 +7,8 @@ set -uo pipefail
 work=$(mktemp -d /tmp/vernier.XXXXXX)
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit
+# What a test may set for its world.
+layer=mpi op=send size='' sizes='' instances='' least='' stride='' prefix='' calls=''
 
 # world FILE RANKS FUNCTION: "FUNCTION RANK" calls "send", and may set $host, $header and $more.
 world() {
@@ -15,16 +17,17 @@ world() {
 		host=a header='' more='' peers='' series='' count=0
 		"$3" "$rank"
 		echo "header { host $host start_ns 1000s end_ns 1010s state ended $header
-			sources { source library layer ${layer:-mpi} } }
+			sources { source library layer $layer } }
 			processes { pid $((rank + 1)) rank_known 1 rank $rank world_size ${size:-$2} finalized 1 }
 			$peers $more $series;"
-	done | make_dump "$1"
+	done >scenes
+	make_dump "$1" <scenes
 }
 
 # send PEER SIZES [FIELDS]
 send() {
 	peers+=" peers { rank_known 1 rank $1 }"
-	series+=" series { process 1 layer ${layer:-mpi} op ${op:-send} peer $((++count)) sizes $2 ${3:-} }"
+	series+=" series { process 1 layer $layer op $op peer $((++count)) sizes $2 ${3:-} }"
 }
 
 # advised FILTER ARGUMENT...
@@ -60,7 +63,7 @@ check_equal "a machine gives the limit and the latency" '[8000,4000000,0.0004]' 
 	"$(advised '.findings[] | [.evidence.limit_bytes, .gain_ns, .gain_share]' larger --machine machine.json)"
 check_equal "and the option outranks it" "" "$(kinds larger --machine machine.json --eager-limit 8192)"
 check_equal "no default is lowered" "" \
-	"$(advised '.findings[].settings[].variable | select(test("tcp|openib"))' larger --machine machine.json)"
+	"$(advised '.findings[].settings[].variable | select(test("tcp|openib|CH3"))' larger --machine machine.json)"
 apart() { host=h$1 && pair "$1"; }
 sizes=1000x4096,1000x70000 world apart 2 apart
 check_equal "between hosts, the network's defaults are tried" \
@@ -72,7 +75,7 @@ check_equal "a wide bucket does not ask for its upper edge" 10000 \
 	"$(advised '.findings[].evidence.largest_bytes' edged)"
 sizes=100x4096,10000x1000 world rare 2 pair
 check_equal "a few among many are let be" "" "$(kinds rare)"
-layer=shmem op=write sizes=1000x4096 world puts 2 pair
+layer=shmem op="write" sizes=1000x4096 world puts 2 pair
 check_equal "puts have no eager limit" "" "$(kinds puts)"
 
 sizes=100000x8 world small 2 pair
@@ -116,8 +119,8 @@ least=4 world punctual 4 late
 check_equal "a little is let be" "" "$(kinds punctual)"
 
 star() {
-	more="patterns { name it's } pattern_profiles { process 1 pattern 1 layer ${layer:-mpi} instances 10 }"
-	for ((peer = 1; $1 == 0 && peer < 8; peer++)); do send $peer 10x1000000 "pattern 1"; done
+	more="patterns { name it's } pattern_profiles { process 1 pattern 1 layer $layer instances 10 }"
+	for ((peer = 1; $1 == 0 && peer < 8; peer++)); do send "$peer" 10x1000000 "pattern 1"; done
 }
 world 'a star' 8 star
 check_equal "a collective has the commands that settle it, for each reading" \
@@ -129,10 +132,38 @@ vernierctl simulate --shape ring:8 --collective scatter --bytes 1000000 --ranks 
 # By hand 2 + 7 * 1001 us. Halving takes 6 * 3 + 1750 us, and no scatter beats a linear one.
 check_equal "and a gain for each, of which the least counts" '[0,52410000,0]' \
 	"$(advised '.findings[] | [.gain_ns, .evidence.collectives[].gain_ns]' 'a star' --machine machine.json)"
-op=write world written 8 star
+op="write" world written 8 star
 check_exit "one-sided calls may be coarrays" 0 "MPI_Bcast.*co_broadcast" vernierctl advise written
-layer=shmem op=write world symmetric 8 star
+layer=shmem op="write" world symmetric 8 star
 check_exit "OpenSHMEM has its own calls" 0 "shmem_broadcast" vernierctl advise symmetric
+# One instance on a cube of ranks. A call is OP:DIMENSION:START, and takes 5 ns.
+cube() {
+	local call op dimension start steps=''
+	for call in $calls; do
+		IFS=: read -r op dimension start <<<"$call"
+		steps+=" steps { op $op peer $dimension bytes 64 offset_ns $start duration_ns 5 }"
+	done
+	for dimension in 1 2 4; do op=send send $(($1 ^ dimension)) "$sizes" "pattern 1"; done
+	more="patterns { name p } pattern_profiles { process 1 pattern 1 layer mpi instances 1 sample { $steps } }"
+}
+sizes=1x64 calls="send:1:0 recv:1:0 send:2:10 recv:2:10 send:3:20 recv:3:20" world rounds 8 cube
+check_equal "rounds that wait for one another are a doubling" hand-built-collective "$(kinds rounds)"
+sizes=1x64 calls="send:1:0 send:2:1 send:3:2 recv:1:3 recv:2:3 recv:3:3" world together 8 cube
+check_equal "the same messages at once are a halo" "" "$(kinds together)"
+sizes=2x64 calls="send:1:0 send:1:9 send:2:18 send:2:27 send:3:36 send:3:45" world sides 8 cube
+check_equal "and so is one to each side" "" "$(kinds sides)"
+turns() {
+	local steps=''
+	for peer in 1 2 3 4; do
+		send $((($1 + peer) % 5)) 2x64 "pattern 1"
+		steps+=" steps { op send peer $peer bytes 64 }"
+	done
+	more="patterns { name p } pattern_profiles { process 1 pattern 1 instances 8 }
+		pattern_profiles { process 1 pattern 1 layer mpi instances 2 sample { $steps } }"
+}
+world turns 5 turns
+check_equal "ranks that take turns as the root make no all-to-all" '[true,"broadcast",10,"scatter",10]' \
+	"$(advised '.findings[].evidence | [.root_varies, (.collectives[] | .name, .repeats)]' turns)"
 size=9 world partial 8 star
 check_equal "none is claimed where a rank is missing" " / missing-ranks no-eager-limit" \
 	"$(kinds partial) / $(notes partial | xargs -n 1 | sort | xargs)"
@@ -149,7 +180,7 @@ check_equal "the greatest gain is first, and --top cuts" '["eager-limit",1]' \
 	"$(advised '[.findings[].kind, .findings_omitted]' both --top 1)"
 
 placed() {
-	host=${prefix:-}$(($1 * stride % 16))
+	host=$prefix$(($1 * stride % 16))
 	send $((($1 + 1) % 16)) 100x1000000
 	send $((($1 + 15) % 16)) 100x1000000
 }

@@ -7,6 +7,7 @@
 
 /* More than any of the transports takes of its limit for a header. */
 #define HEADER_ROOM_BYTES 256
+#define CH3_EAGER_BYTES 131072
 
 #define COUNT(number) value_string(value_count(number))
 #define BYTES(number) value_string(value_bytes(number))
@@ -46,10 +47,11 @@ static struct advise_words describe_eager(struct advise_view *view,
 			      COUNT(eager->over.count), COUNT(eager->all_messages),
 			      COUNT(eager->over.sum / (eager->over.count ?: 1)),
 			      COUNT(eager->limit_bytes), whose),
-		advise_format(view,
-			      "Keep them to %s bytes, or raise the limit, which takes more memory "
-			      "for buffers:",
-			      COUNT(eager->limit_bytes)),
+		advise_format(
+			view,
+			"Keep them to %s bytes, or raise the limit of the transport in use to this, "
+			"which takes more memory for buffers:",
+			COUNT(eager->limit_bytes)),
 	};
 }
 
@@ -85,7 +87,7 @@ static void print_settings(struct advise_view *view, const struct advice_finding
 	for (size_t i = 0; i < EAGER_TRANSPORTS; i++) {
 		const struct eager_transport *transport = &eager_transports[i];
 
-		/* Never lower a limit. */
+		/* Never lower a default. */
 		if (eager->transport ? eager->transport != transport :
 				       limit <= transport->eager_limit)
 			continue;
@@ -97,7 +99,8 @@ static void print_settings(struct advise_view *view, const struct advice_finding
 			print_transport(view, transport, "Open MPI 5, shared memory", "sm", limit);
 	}
 	print_setting(view, "UCX, under either MPI", "UCX_RNDV_THRESH", limit);
-	print_setting(view, "MPICH ch3", "MPIR_CVAR_CH3_EAGER_MAX_MSG_SIZE", limit);
+	if (limit > CH3_EAGER_BYTES)
+		print_setting(view, "MPICH ch3", "MPIR_CVAR_CH3_EAGER_MAX_MSG_SIZE", limit);
 	print_setting(view, "MPICH ch3, shared memory", "MPIR_CVAR_NEMESIS_SHM_EAGER_MAX_SZ",
 		      limit);
 	print_setting(view, "MPICH ch4:ofi", "MPIR_CVAR_CH4_OFI_EAGER_MAX_MSG_SIZE", limit);
