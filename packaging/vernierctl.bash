@@ -23,6 +23,9 @@ _vernierctl() {
 		*" --metric") choices="bytes time" ;;
 		*" --table") choices="pairs buckets patterns ranks" ;;
 		"show --by") choices="pair rank node port op pattern size collective" ;;
+		"simulate --router") choices="tables dimension adaptive express" ;;
+		"simulate --traffic") choices="uniform hotspot permutation neighbour tornado transpose complement reverse shuffle" ;;
+		"simulate --collective") choices="broadcast gather scatter reduce allgather allreduce alltoall" ;;
 		"fabric load --by") choices="link job" ;;
 		"job show show" | "job dump dump" | "job explain explain" | "top top" | *" --job")
 			# A user names their own jobs, and compgen would expand what is in the name.
