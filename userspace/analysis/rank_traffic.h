@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+/* One launch's traffic at one layer, by rank number and size bucket, for exports and placement. */
+#ifndef ANALYSIS_RANK_TRAFFIC_H
+#define ANALYSIS_RANK_TRAFFIC_H
+
+#include "analysis/summary.h"
+
+#define RANK_NONE UINT32_MAX
+
+enum rank_call {
+	RANK_CALL_BARRIER,
+	RANK_CALL_BCAST,
+	RANK_CALL_REDUCE,
+	RANK_CALL_ALLREDUCE,
+	RANK_CALL_SCAN,
+	RANK_CALL_EXSCAN,
+	RANK_CALL_GATHER,
+	RANK_CALL_ALLGATHER,
+	RANK_CALL_SCATTER,
+	RANK_CALL_ALLTOALL,
+	RANK_CALL_REDUCE_SCATTER,
+	RANK_CALL_OTHER,
+};
+
+/* One bucket of messages, the way that the bytes went: so a read is from its target. */
+struct rank_messages {
+	uint32_t source;
+	uint32_t destination;
+	name_id pattern; /* its path */
+	struct bucket amount;
+};
+
+/* One bucket of one rank's calls of a collective that all ranks join. */
+struct rank_collective {
+	enum rank_call call;
+	uint32_t root; /* or RANK_NONE */
+	uint32_t rank;
+	name_id name;
+	struct bucket amount; /* as mpi.md counts a rank's bytes */
+};
+
+/* So many instances of a pattern in which a rank had that many partners. */
+struct rank_partners {
+	name_id pattern;
+	uint32_t rank;
+	uint32_t partners;
+	uint64_t instances;
+};
+
+struct rank_omission {
+	name_id call; /* of a collective; 0 for messages with an end that is no rank of the launch */
+	struct bucket amount;
+};
+
+/* It points into the summary. */
+struct rank_traffic {
+	struct catalog *catalog;
+	Vernier__Layer layer;
+	uint32_t job;
+	name_id world;
+	uint32_t rank_count;
+	name_id *hosts; /* by rank; 0 where unknown */
+	/*
+	 * By source, destination and mean size. With them are the collectives that name their
+	 * pairs: those with shares, and alltoall, gather and scatter on part of the ranks.
+	 */
+	VECTOR(struct rank_messages) messages;
+	VECTOR(struct rank_collective) collectives; /* by call, root and rank */
+	VECTOR(struct rank_partners) partners; /* by pattern and rank */
+	VECTOR(struct rank_omission) omissions; /* what is in neither list */
+	struct patterns patterns;
+};
+
+/*
+ * @summary has the traffic. @world may be NULL where it has only one. The layer is the selected
+ * one, else MPI or SHMEM by bytes, else verbs. Free @traffic even after a failure.
+ */
+int rank_traffic_build(struct rank_traffic *traffic, struct summary *summary, const char *world,
+		       struct error *error);
+void rank_traffic_free(struct rank_traffic *traffic);
+
+/* The rest return 0 or -ENOMEM. */
+int rank_traffic_omit(struct rank_traffic *traffic, name_id call, struct bucket amount);
+
+/* For rank_traffic.c: take in the series of a whole collective, which @rank recorded. */
+int rank_traffic_add_collective(struct rank_traffic *traffic, const struct stream *stream,
+				const Vernier__Series *series, uint32_t rank, name_id pattern);
+
+/* The rank of @party in this launch, or RANK_NONE. */
+static inline uint32_t rank_traffic_rank(const struct rank_traffic *traffic, party_id id)
+{
+	const struct party *party = &traffic->catalog->parties.items[id];
+
+	return party->kind == PARTY_RANK && party->job == traffic->job &&
+			       party->world == traffic->world &&
+			       party->number < traffic->rank_count ?
+		       party->number :
+		       RANK_NONE;
+}
+
+#endif

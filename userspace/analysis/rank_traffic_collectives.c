@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: MIT
+/* Sorting collectives into those of all ranks, those that name their pairs, and the rest. */
+#include <errno.h>
+
+#include "analysis/rank_traffic.h"
+
+/* A few bytes of a dump can stand for a million pairs. Past these they are omitted. */
+#define SPELT_MAX_MEMBERS 1024
+#define SPELT_MAX_ENTRIES (1 << 24)
+
+static const struct {
+	const char *name;
+	enum rank_call call;
+} calls[] = {
+	{ "barrier", RANK_CALL_BARRIER },
+	{ "bcast", RANK_CALL_BCAST },
+	{ "reduce", RANK_CALL_REDUCE },
+	{ "allreduce", RANK_CALL_ALLREDUCE },
+	{ "scan", RANK_CALL_SCAN },
+	{ "exscan", RANK_CALL_EXSCAN },
+	{ "gather", RANK_CALL_GATHER },
+	{ "allgather", RANK_CALL_ALLGATHER },
+	{ "scatter", RANK_CALL_SCATTER },
+	{ "alltoall", RANK_CALL_ALLTOALL },
+	{ "reduce_scatter", RANK_CALL_REDUCE_SCATTER },
+	{ "reduce_scatter_block", RANK_CALL_REDUCE_SCATTER },
+	/* OpenSHMEM's. */
+	{ "barrier_all", RANK_CALL_BARRIER },
+	{ "sync", RANK_CALL_BARRIER },
+	{ "sync_all", RANK_CALL_BARRIER },
+	{ "broadcast", RANK_CALL_BCAST },
+	{ "fcollect", RANK_CALL_ALLGATHER },
+	{ "alltoalls", RANK_CALL_ALLTOALL },
+};
+
+static const char *const calls_with_shares[] = {
+	"scatterv",	      "gatherv",	    "allgatherv",	   "alltoallv",
+	"alltoallw",	      "neighbor_allgather", "neighbor_allgatherv", "neighbor_alltoall",
+	"neighbor_alltoallv", "neighbor_alltoallw", "collect",
+};
+
+/* Whether @text is @name, or its non-blocking or persistent form. */
+static bool call_is(const char *text, const char *name)
+{
+	size_t length = strlen(name);
+
+	text += *text == 'i';
+	return !strncmp(text, name, length) && (!text[length] || !strcmp(text + length, "_init"));
+}
+
+static enum rank_call call_find(const char *text, Vernier__Layer layer)
+{
+	/* Each member of an OpenSHMEM reduction gets the result. */
+	if (layer == VERNIER__LAYER__LAYER_SHMEM && call_is(text, "reduce"))
+		return RANK_CALL_ALLREDUCE;
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+		if (call_is(text, calls[i].name))
+			return calls[i].call;
+	return RANK_CALL_OTHER;
+}
+
+static bool call_has_shares(const char *text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(calls_with_shares); i++)
+		if (call_is(text, calls_with_shares[i]))
+			return true;
+	return false;
+}
+
+static bool call_has_root(enum rank_call call)
+{
+	return call == RANK_CALL_BCAST || call == RANK_CALL_REDUCE || call == RANK_CALL_GATHER ||
+	       call == RANK_CALL_SCATTER;
+}
+
+/* One group, all of whose members are ranks of the launch. */
+static bool communicator_is_plain(const struct rank_traffic *traffic,
+				  const struct communicator *communicator)
+{
+	for (size_t i = 0; i < communicator->run_count; i++) {
+		const struct member_run *run = &communicator->runs[i];
+		int64_t last = run->first + ((int64_t)run->count - 1) * run->stride;
+
+		if (run->world != traffic->world || run->first >= traffic->rank_count || last < 0 ||
+		    last >= traffic->rank_count)
+			return false;
+	}
+	return communicator->size && communicator->run_count == communicator->local_run_count;
+}
+
+/* The bytes of @block are those for all members. */
+static int blocks_spell(struct rank_traffic *traffic, const struct communicator *communicator,
+			struct rank_messages block)
+{
+	block.amount.sum /= communicator->size;
+	for (size_t i = 0; i < communicator->run_count; i++) {
+		const struct member_run *run = &communicator->runs[i];
+
+		for (uint32_t j = 0; j < run->count; j++) {
+			block.destination = run->first + j * (uint32_t)run->stride;
+			if (block.destination != block.source &&
+			    vector_push(&traffic->messages, block))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static int collective_add(struct rank_traffic *traffic, const struct communicator *communicator,
+			  struct rank_collective entry, name_id pattern)
+{
+	struct rank_messages block = { entry.rank, entry.root, pattern, entry.amount };
+
+	if (communicator->size == traffic->rank_count)
+		return vector_push(&traffic->collectives, entry);
+	if (communicator->size == 1)
+		return 0;
+	if (entry.call == RANK_CALL_GATHER)
+		return entry.rank == entry.root ? 0 : vector_push(&traffic->messages, block);
+	if (entry.call == RANK_CALL_SCATTER && entry.rank != entry.root)
+		return 0;
+	if ((entry.call == RANK_CALL_SCATTER || entry.call == RANK_CALL_ALLTOALL) &&
+	    communicator->size <= SPELT_MAX_MEMBERS && traffic->messages.count < SPELT_MAX_ENTRIES)
+		return blocks_spell(traffic, communicator, block);
+	return rank_traffic_omit(traffic, entry.name, entry.amount);
+}
+
+int rank_traffic_add_collective(struct rank_traffic *traffic, const struct stream *stream,
+				const Vernier__Series *series, uint32_t rank, name_id pattern)
+{
+	struct catalog *catalog = traffic->catalog;
+	const Vernier__Histogram *sizes = series->sizes;
+	struct rank_collective entry = {
+		.call = call_find(series->call, traffic->layer),
+		.root = RANK_NONE,
+		.rank = rank,
+		.name = names_add(&catalog->names, *series->call ? series->call : "collective"),
+	};
+	const struct communicator *communicator = communicators_get(
+		&catalog->communicators,
+		catalog_communicator(catalog, stream, series->process, series->communicator));
+
+	if (call_has_shares(series->call) && !header_omits(stream->header, "peer"))
+		return 0;
+	if (call_has_root(entry.call))
+		entry.root = rank_traffic_rank(
+			traffic, resolve_peer(catalog, stream, series->process, series->peer));
+	if (entry.call == RANK_CALL_OTHER || rank == RANK_NONE ||
+	    (call_has_root(entry.call) && entry.root == RANK_NONE) ||
+	    !communicator_is_plain(traffic, communicator))
+		return rank_traffic_omit(traffic, entry.name, message_total(sizes));
+	for (size_t i = 0; sizes && i < sizes->n_buckets; i++) {
+		entry.amount = (struct bucket){ sizes->counts[i], sizes->sums[i] };
+		if (entry.amount.count && collective_add(traffic, communicator, entry, pattern))
+			return -ENOMEM;
+	}
+	return 0;
+}

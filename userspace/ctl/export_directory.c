@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+/* An export of several files. */
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "ctl/export.h"
+
+bool export_path_is_directory(const char *path)
+{
+	struct stat file;
+
+	return *path && (path[strlen(path) - 1] == '/' ||
+			 (strcmp(path, "-") != 0 && !stat(path, &file) && S_ISDIR(file.st_mode)));
+}
+
+int export_make_directory(const char *path, struct error *error)
+{
+	if (!strcmp(path, "-"))
+		return error_set(error, -EINVAL, "this export is several files; give -o DIRECTORY");
+	if (mkdir(path, 0777) && errno != EEXIST)
+		return error_system(error, -errno, "%s: cannot make the directory", path);
+	return 0;
+}
+
+static const char *member_path(struct export_member *member, const char *directory,
+			       const char *name)
+{
+	snprintf(member->path, sizeof(member->path), "%s/%s", directory, name);
+	return member->path;
+}
+
+int export_member_check(const struct launch *launch, const char *directory, const char *name,
+			struct error *error)
+{
+	struct export_member member;
+
+	return launch_keep_inputs(launch->arguments, member_path(&member, directory, name), error);
+}
+
+int export_member_open(struct export_member *member, const char *directory, const char *name,
+		       struct error *error)
+{
+	return output_file_open(&member->file, member_path(member, directory, name), error);
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <inttypes.h>
+
+#include "analysis/irregular.h"
+#include "ctl/command.h"
+#include "ctl/export.h"
+
+/* No path begins with a slash, unless a pattern's own name does. */
+#define OUTSIDE_NAME "/outside"
+
+static const char *const table_keys[] = {
+	[IRREGULAR_PARTNERS] = "comm_partners",
+	[IRREGULAR_SIZES] = "buffer_size",
+	[IRREGULAR_OFFSETS] = "dist_to_neighbors",
+};
+
+/* Of the three objects around a bin, how many are around the one before it too. */
+static int levels_shared(const struct irregular_key *a, const struct irregular_key *b)
+{
+	if (a->pattern != b->pattern)
+		return 0;
+	return a->table != b->table ? 1 : a->partners != b->partners ? 2 : 3;
+}
+
+static void levels_close(FILE *stream, const struct irregular_key *key, int kept)
+{
+	fputs(kept < 3 && key->table == IRREGULAR_OFFSETS ? "}" : "", stream);
+	fputs(kept < 2 ? "}" : "", stream);
+	fputs(kept < 1 ? "\n }" : "", stream);
+}
+
+static void levels_open(FILE *stream, const struct catalog *catalog,
+			const struct irregular_key *key, int kept)
+{
+	if (kept < 1) {
+		fputs("\n ", stream);
+		value_write_json(
+			value_text(key->pattern ? catalog_text(catalog, key->pattern) : OUTSIDE_NAME),
+			stream);
+		fputs(": {", stream);
+	}
+	if (kept < 2)
+		fprintf(stream, "\n  \"%s\": {", table_keys[key->table]);
+	if (kept < 3 && key->table == IRREGULAR_OFFSETS)
+		fprintf(stream, "\n   \"%u\": {", key->partners);
+}
+
+static int bins_write(const struct irregular *irregular, const struct catalog *catalog,
+		      const char *path, struct error *error)
+{
+	const struct irregular_key *last = NULL;
+	struct output_file file;
+	int status = output_file_open(&file, path, error);
+
+	if (status)
+		return status;
+	fputc('{', file.stream);
+	vector_for_each(bin, &irregular->bins) {
+		int kept = last ? levels_shared(last, &bin->key) : 0;
+
+		if (last) {
+			levels_close(file.stream, last, kept);
+			fputs(kept == 3 ? ", " : ",", file.stream);
+		}
+		levels_open(file.stream, catalog, &bin->key, kept);
+		fprintf(file.stream, "\"%d\": %" PRIu64, bin->key.value, bin->weight);
+		last = &bin->key;
+	}
+	if (last)
+		levels_close(file.stream, last, 0);
+	fputs("\n}\n", file.stream);
+	return output_file_close(&file, 0, error);
+}
+
+int export_pattern_json(struct launch *launch, const char *path, struct error *error)
+{
+	struct irregular irregular;
+	int status = irregular_build(&irregular, &launch->traffic) ? error_no_memory(error) : 0;
+
+	if (!status && !irregular.bins.count)
+		status = error_set(error, -ENOENT,
+				   "no message goes from one rank to another, "
+				   "and the format has no collectives");
+	status = status ?: bins_write(&irregular, launch->traffic.catalog, path, error);
+	if (!status && irregular.clipped)
+		command_message("warning: sizes are cut to 2 GiB, the most that the suite reads");
+	vector_free(&irregular.bins);
+	return status;
+}

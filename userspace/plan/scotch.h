@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* The text files of Scotch's programs. Vertex r is rank r, and terminal i the i-th host given. */
+#ifndef PLAN_SCOTCH_H
+#define PLAN_SCOTCH_H
+
+#include <stdio.h>
+
+#include "fabric/route.h"
+#include "plan/rank_graph.h"
+
+/* The bytes that an edge's weight counts in: a power of two, with which sums fit in 32 bits. */
+double scotch_weight_unit(const struct rank_graph *graph);
+void scotch_write_graph(FILE *stream, const struct rank_graph *graph);
+
+/* If @hosts are all of an undamaged mesh or torus in order, write that target and return true. */
+bool scotch_write_grid(FILE *stream, const struct router *router, const port_id *hosts,
+		       uint32_t count);
+
+/* For any others, what amk_grf makes a target from. The first returns 0 or -ENOMEM. */
+int scotch_write_cables(FILE *stream, struct router *router, const port_id *hosts, uint32_t count);
+void scotch_write_terminals(FILE *stream, uint32_t count);
+
+/* Fill @terminals, by rank, with numbers below @count. */
+int scotch_read_mapping(FILE *stream, uint32_t rank_count, uint32_t count, uint32_t *terminals,
+			struct error *error);
+
+#endif
