@@ -8,10 +8,12 @@
 #define SPELT_MAX_MEMBERS 1024
 #define SPELT_MAX_ENTRIES (1 << 24)
 
-static const struct {
+struct call_name {
 	const char *name;
 	enum rank_call call;
-} calls[] = {
+};
+
+static const struct call_name mpi_calls[] = {
 	{ "barrier", RANK_CALL_BARRIER },
 	{ "bcast", RANK_CALL_BCAST },
 	{ "reduce", RANK_CALL_REDUCE },
@@ -24,19 +26,23 @@ static const struct {
 	{ "alltoall", RANK_CALL_ALLTOALL },
 	{ "reduce_scatter", RANK_CALL_REDUCE_SCATTER },
 	{ "reduce_scatter_block", RANK_CALL_REDUCE_SCATTER },
-	/* OpenSHMEM's. */
-	{ "barrier_all", RANK_CALL_BARRIER },
+};
+
+/* OpenSHMEM's names have types and sizes around these words. The first that fits counts. */
+static const struct call_name shmem_calls[] = {
+	{ "barrier", RANK_CALL_BARRIER },
 	{ "sync", RANK_CALL_BARRIER },
-	{ "sync_all", RANK_CALL_BARRIER },
 	{ "broadcast", RANK_CALL_BCAST },
 	{ "fcollect", RANK_CALL_ALLGATHER },
-	{ "alltoalls", RANK_CALL_ALLTOALL },
+	{ "alltoall", RANK_CALL_ALLTOALL },
+	{ "_to_all", RANK_CALL_ALLREDUCE },
+	{ "_reduce", RANK_CALL_ALLREDUCE },
 };
 
 static const char *const calls_with_shares[] = {
 	"scatterv",	      "gatherv",	    "allgatherv",	   "alltoallv",
 	"alltoallw",	      "neighbor_allgather", "neighbor_allgatherv", "neighbor_alltoall",
-	"neighbor_alltoallv", "neighbor_alltoallw", "collect",
+	"neighbor_alltoallv", "neighbor_alltoallw",
 };
 
 /* Whether @text is @name, or its non-blocking or persistent form. */
@@ -50,17 +56,21 @@ static bool call_is(const char *text, const char *name)
 
 static enum rank_call call_find(const char *text, Vernier__Layer layer)
 {
-	/* Each member of an OpenSHMEM reduction gets the result. */
-	if (layer == VERNIER__LAYER__LAYER_SHMEM && call_is(text, "reduce"))
-		return RANK_CALL_ALLREDUCE;
-	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
-		if (call_is(text, calls[i].name))
-			return calls[i].call;
+	bool shmem = layer == VERNIER__LAYER__LAYER_SHMEM;
+
+	for (size_t i = 0; shmem && i < ARRAY_SIZE(shmem_calls); i++)
+		if (strstr(text, shmem_calls[i].name))
+			return shmem_calls[i].call;
+	for (size_t i = 0; !shmem && i < ARRAY_SIZE(mpi_calls); i++)
+		if (call_is(text, mpi_calls[i].name))
+			return mpi_calls[i].call;
 	return RANK_CALL_OTHER;
 }
 
-static bool call_has_shares(const char *text)
+static bool call_has_shares(const char *text, Vernier__Layer layer)
 {
+	if (layer == VERNIER__LAYER__LAYER_SHMEM)
+		return strstr(text, "collect") && !strstr(text, "fcollect");
 	for (size_t i = 0; i < ARRAY_SIZE(calls_with_shares); i++)
 		if (call_is(text, calls_with_shares[i]))
 			return true;
@@ -140,7 +150,7 @@ int rank_traffic_add_collective(struct rank_traffic *traffic, const struct strea
 		&catalog->communicators,
 		catalog_communicator(catalog, stream, series->process, series->communicator));
 
-	if (call_has_shares(series->call) && !header_omits(stream->header, "peer"))
+	if (call_has_shares(series->call, traffic->layer) && !header_omits(stream->header, "peer"))
 		return 0;
 	if (call_has_root(entry.call))
 		entry.root = rank_traffic_rank(

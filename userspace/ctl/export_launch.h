@@ -47,9 +47,7 @@ int launch_number(const struct arguments *arguments, const struct command_option
 /* Refuse a @path that is one of the dumps or of the fabric's files. */
 int launch_keep_inputs(const struct arguments *arguments, const char *path, struct error *error);
 
-/* export_scotch.c: a target of @count @hosts, and Scotch's mapping onto it. */
-int scotch_target_write(FILE *stream, struct router *router, const port_id *hosts, uint32_t count,
-			struct error *error);
+/* export_scotch.c: Scotch's mapping onto @count @hosts. -E2BIG where they are too many for it. */
 int scotch_map(const struct rank_graph *graph, struct router *router, const port_id *hosts,
 	       uint32_t count, uint32_t *terminals, struct error *error);
 

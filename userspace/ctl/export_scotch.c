@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Scotch's programs are run and not linked, so that vernierctl builds where Scotch is missing. */
+/* Scotch's program is run and its library not linked, so that vernierctl builds without it. */
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -40,48 +40,26 @@ static int scratches_open(struct scratch *scratches, size_t count, struct error 
 	return 0;
 }
 
-/* Debian puts "scotch_" before some of the names, and some distributions before all. */
-static int scotch_run(const char **argv, FILE *output, struct error *error)
+/* Debian calls it scotch_gmap. Before release 7 there is no -Cd, which asks for repeatable results. */
+static int gmap_run(const struct scratch *graph, const struct scratch *target, FILE *output,
+		    struct error *error)
 {
-	const char *name = argv[0];
-	char prefixed[32];
-	int status;
+	static const char *const names[] = { "scotch_gmap", "gmap" };
+	int status = -ENOENT;
 
-	if (fflush(NULL))
+	if (fflush(graph->stream) || fflush(target->stream))
 		return error_system(error, -errno, "cannot write Scotch's input");
-	snprintf(prefixed, sizeof(prefixed), "scotch_%s", name);
-	argv[0] = prefixed;
-	status = subprocess_run(argv, fileno(output), error);
-	argv[0] = name;
-	if (status == -ENOENT)
+	for (size_t i = 0; status == -ENOENT && i < ARRAY_SIZE(names); i++) {
+		const char *argv[] = { names[i], graph->path, target->path, "-Cd", NULL };
+
 		status = subprocess_run(argv, fileno(output), error);
+		argv[ARRAY_SIZE(argv) - 2] = NULL;
+		if (status == -EIO)
+			status = subprocess_run(argv, fileno(output), error);
+	}
 	if (status == -ENOENT)
-		return error_set(error, status, "neither %s nor %s is on the PATH; install Scotch",
-				 prefixed, name);
-	return status ? error_prefix(error, status, "Scotch's %s failed", name) : 0;
-}
-
-int scotch_target_write(FILE *stream, struct router *router, const port_id *hosts, uint32_t count,
-			struct error *error)
-{
-	enum { CABLES, TERMINALS, FILES };
-	struct scratch files[FILES];
-	char list[sizeof(files->path) + 2];
-	const char *argv[] = { "amk_grf", "-2", list, files[CABLES].path, NULL };
-	int status;
-
-	if (scotch_write_grid(stream, router, hosts, count))
-		return 0;
-	status = scratches_open(files, FILES, error);
-	if (status)
-		return status;
-	snprintf(list, sizeof(list), "-l%s", files[TERMINALS].path);
-	scotch_write_terminals(files[TERMINALS].stream, count);
-	if (scotch_write_cables(files[CABLES].stream, router, hosts, count))
-		status = error_no_memory(error);
-	status = status ?: scotch_run(argv, stream, error);
-	scratches_close(files, FILES);
-	return status;
+		return error_set(error, status, "neither scotch_gmap nor gmap is on the PATH; install Scotch");
+	return status ? error_prefix(error, status, "Scotch failed") : 0;
 }
 
 int scotch_map(const struct rank_graph *graph, struct router *router, const port_id *hosts,
@@ -89,19 +67,13 @@ int scotch_map(const struct rank_graph *graph, struct router *router, const port
 {
 	enum { GRAPH, TARGET, MAPPING, FILES };
 	struct scratch files[FILES];
-	const char *argv[] = { "gmap", "-cbq", "-b0", files[GRAPH].path, files[TARGET].path,
-			       "-Cd",  NULL };
 	int status = scratches_open(files, FILES, error);
 
 	if (status)
 		return status;
 	scotch_write_graph(files[GRAPH].stream, graph);
-	status = scotch_target_write(files[TARGET].stream, router, hosts, count, error);
-	if (!status && scotch_run(argv, files[MAPPING].stream, error)) {
-		/* Before release 7 there is no option to ask for repeatable results. */
-		argv[ARRAY_SIZE(argv) - 2] = NULL;
-		status = scotch_run(argv, files[MAPPING].stream, error);
-	}
+	status = scotch_write_target(files[TARGET].stream, router, hosts, count, error);
+	status = status ?: gmap_run(&files[GRAPH], &files[TARGET], files[MAPPING].stream, error);
 	rewind(files[MAPPING].stream);
 	status = status ?:
 			 scotch_read_mapping(files[MAPPING].stream, graph->rank_count, count,
@@ -126,7 +98,7 @@ static int member_write(struct launch *launch, const struct rank_graph *graph,
 	if (which == MEMBER_GRAPH)
 		scotch_write_graph(member.file.stream, graph);
 	else if (which == MEMBER_TARGET)
-		status = scotch_target_write(member.file.stream, &launch->router,
+		status = scotch_write_target(member.file.stream, &launch->router,
 					     seating->ports.items, (uint32_t)seating->ports.count,
 					     error);
 	else
@@ -146,6 +118,8 @@ static int members_write(struct launch *launch, const struct rank_graph *graph,
 	status = status ?: export_make_directory(directory, error);
 	for (enum member i = first; !status && i < MEMBER_COUNT; i++)
 		status = member_write(launch, graph, directory, i, error);
+	if (status == -E2BIG)
+		error_prefix(error, status, "give fewer --hosts");
 	return status;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "ctl/command.h"
@@ -38,12 +39,25 @@ struct planning {
 	uint64_t effort;
 };
 
+/* Set @file to what @path is, or else to its directory. Returns the name there in the latter case. */
+static const char *path_identify(const char *path, struct stat *file)
+{
+	const char *slash = strrchr(path, '/');
+	char directory[PATH_MAX];
+
+	if (!stat(path, file))
+		return "";
+	snprintf(directory, sizeof(directory), "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+	return stat(directory, file) ? NULL : slash ? slash + 1 : path;
+}
+
 static bool paths_are_same(const char *a, const char *b)
 {
 	struct stat first, second;
 
-	return !strcmp(a, b) || (!stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
-				 first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+	a = path_identify(a, &first);
+	b = path_identify(b, &second);
+	return a && b && !strcmp(a, b) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 static int options_parse(struct planning *planning, const struct arguments *arguments,
@@ -87,6 +101,8 @@ static int scotch_propose(struct planning *planning, const struct placer *placer
 		ports[i] = launch->seating.ports.items[hosts[i]];
 	status = scotch_map(&planning->graph, &launch->router, ports, count, seats, error);
 	free(ports);
+	if (status == -E2BIG)
+		return status;
 	if (status) {
 		struct error cause = *error;
 
@@ -117,6 +133,12 @@ static int planning_solve(struct planning *planning, struct error *error)
 		proposed = calloc(planning->graph.rank_count, sizeof(*proposed));
 		status = proposed ? scotch_propose(planning, placer, proposed, error) :
 				    error_no_memory(error);
+		if (status == -E2BIG) {
+			command_message("warning: %s; searching without it", error->text);
+			free(proposed);
+			proposed = NULL;
+			status = 0;
+		}
 	}
 	status = status ?:
 			 placer_solve(placer, launch->seating.seats, proposed, &planning->placement,
@@ -269,7 +291,7 @@ static void print_planning(struct printer *printer, const struct planning *plann
 		moved += placement->seats[rank] != seating->seats[rank];
 	print_field(printer, "ranks", "Ranks", value_count(planning->graph.rank_count));
 	print_field(printer, "hosts", "Hosts", value_count(seating->ports.count));
-	print_field(printer, "ranks_per_host", "Ranks per host", value_count(seating->slots));
+	print_field(printer, "ranks_per_host", "Per host", value_count(seating->slots));
 	print_field(printer, "layer", "Layer", value_text(layer_words[planning->launch.traffic.layer]));
 	print_field(printer, "bytes", "Traffic", value_amount(planning->graph.bytes));
 	print_field(printer, "unplaced_bytes", NULL, value_bytes(unplaced));

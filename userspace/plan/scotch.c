@@ -5,12 +5,9 @@
 #include <math.h>
 
 #include "core/lines.h"
-#include "fabric/shape.h"
-#include "fabric/shape_family.h"
 
 /* Scotch multiplies weights by distances, and its usual build has 32-bit integers. */
 #define WEIGHTS_MAX (1 << 23)
-#define GRID_MAX_DIMENSIONS 5
 
 double scotch_weight_unit(const struct rank_graph *graph)
 {
@@ -32,93 +29,6 @@ void scotch_write_graph(FILE *stream, const struct rank_graph *graph)
 			fprintf(stream, " %.0f %u", fmax(round(edge->bytes / unit), 1), edge->peer);
 		fputc('\n', stream);
 	}
-}
-
-static bool fabric_is_whole(const struct router *router, const port_id *hosts, uint32_t count)
-{
-	const struct fabric *fabric = router->fabric;
-
-	for (size_t i = 0; i < fabric->links.count; i++)
-		if (router->down[i])
-			return false;
-	return count == fabric->endpoints.count &&
-	       !memcmp(hosts, fabric->endpoints.items, count * sizeof(*hosts));
-}
-
-bool scotch_write_grid(FILE *stream, const struct router *router, const port_id *hosts,
-		       uint32_t count)
-{
-	struct shape shape;
-
-	if (count == 1) {
-		fputs("cmplt 1\n", stream);
-		return true;
-	}
-	if (!router->fabric->shape || shape_parse(router->fabric->shape, &shape, NULL) ||
-	    !fabric_is_whole(router, hosts, count))
-		return false;
-	if (shape.family == &shape_hypercube) {
-		fprintf(stream, "hcub %u\n", shape.count);
-		return true;
-	}
-	if (shape.family->cable != shape_mesh.cable || shape.count > GRID_MAX_DIMENSIONS)
-		return false;
-	fprintf(stream, "%sXD %u", shape.wraps ? "torus" : "mesh", shape.count);
-	/* Scotch's first coordinate runs fastest. */
-	for (uint32_t d = shape.count; d--;)
-		fprintf(stream, " %u", shape.numbers[d]);
-	fputc('\n', stream);
-	return true;
-}
-
-/* The hosts come first, and then the switches that reach them. Cables lose their direction. */
-static int cables_gather(struct rank_graph *cables, struct router *router, const port_id *hosts,
-			 uint32_t count)
-{
-	const struct fabric *fabric = router->fabric;
-	const uint16_t *distances =
-		router_distances(router, router->switches[router_next_switch(router, hosts[0])]);
-	uint32_t *vertices = calloc(router->switch_count, sizeof(*vertices));
-	int status = distances && vertices ? 0 : -ENOMEM;
-
-	cables->rank_count = count;
-	for (uint32_t at = 0; !status && at < router->switch_count; at++)
-		if (distances[at] != DISTANCE_NONE)
-			vertices[at] = cables->rank_count++;
-	for (uint32_t i = 0; !status && i < count; i++)
-		status = rank_graph_add(cables, i, vertices[router_next_switch(router, hosts[i])], 1);
-	for (port_id port = 0; !status && port < fabric->ports.count; port++) {
-		uint32_t from = router->positions[fabric_port(fabric, port)->node];
-		uint32_t to = router_next_switch(router, port);
-
-		if (from != FABRIC_NONE && to != FABRIC_NONE && vertices[from] && vertices[to])
-			status = rank_graph_add(cables, vertices[from], vertices[to], 1);
-	}
-	free(vertices);
-	return status ?: rank_graph_finish(cables);
-}
-
-int scotch_write_cables(FILE *stream, struct router *router, const port_id *hosts, uint32_t count)
-{
-	struct rank_graph cables = { 0 };
-	int status = cables_gather(&cables, router, hosts, count);
-
-	fprintf(stream, "0\n%u %zu\n0 000\n", cables.rank_count, cables.edges.count);
-	for (uint32_t vertex = 0; !status && vertex < cables.rank_count; vertex++) {
-		fprintf(stream, "%zu", rank_graph_degree(&cables, vertex));
-		vector_for_each(edge, rank_graph_edges(&cables, vertex))
-			fprintf(stream, " %u", edge->peer);
-		fputc('\n', stream);
-	}
-	rank_graph_free(&cables);
-	return status;
-}
-
-void scotch_write_terminals(FILE *stream, uint32_t count)
-{
-	fprintf(stream, "%u\n", count);
-	for (uint32_t i = 0; i < count; i++)
-		fprintf(stream, "%u\n", i);
 }
 
 static bool mapping_line_parse(const char *text, unsigned long *rank, unsigned long *terminal)

@@ -8,17 +8,15 @@
 #include "fabric/route.h"
 #include "plan/rank_graph.h"
 
+#define SCOTCH_MAX_HOSTS 4096
+
 /* The bytes that an edge's weight counts in: a power of two, with which sums fit in 32 bits. */
 double scotch_weight_unit(const struct rank_graph *graph);
 void scotch_write_graph(FILE *stream, const struct rank_graph *graph);
 
-/* If @hosts are all of an undamaged mesh or torus in order, write that target and return true. */
-bool scotch_write_grid(FILE *stream, const struct router *router, const port_id *hosts,
-		       uint32_t count);
-
-/* For any others, what amk_grf makes a target from. The first returns 0 or -ENOMEM. */
-int scotch_write_cables(FILE *stream, struct router *router, const port_id *hosts, uint32_t count);
-void scotch_write_terminals(FILE *stream, uint32_t count);
+/* -E2BIG past SCOTCH_MAX_HOSTS, unless @hosts are all of an undamaged mesh or torus in order. */
+int scotch_write_target(FILE *stream, struct router *router, const port_id *hosts, uint32_t count,
+			struct error *error);
 
 /* Fill @terminals, by rank, with numbers below @count. */
 int scotch_read_mapping(FILE *stream, uint32_t rank_count, uint32_t count, uint32_t *terminals,
