@@ -131,13 +131,19 @@ for fabric in torus:4x2x8 hypercube:6 fattree:4 "mesh:4x4x4 --down 0,0,0:1" drag
 	check_equal "scotch_gmap maps every rank onto $fabric" 64 "$(scotch_gmap scotch/ranks.grf scotch/fabric.tgt |
 		awk -v hosts="$(wc -l <scotch/hosts.txt)" 'NR > 1 && $2 < hosts' | wc -l)"
 done
-halo_dump ordered.vernier 2 3 4 0 7 0
-{ echo 24; seq 0 23 | sed 's/.*/& &/'; } >same.map
-for down in "" "--hosts host[0-23]"; do
+halo_matrix 2 3 4 0 7 1 >box.csv
+vernierctl import box.csv -o box.vernier >/dev/null
+for fabric in mesh:2x3x4 "mesh:3x3x4 --hosts host[7-30]"; do
 	# shellcheck disable=SC2086
-	vernierctl export ordered.vernier --format scotch --shape mesh:$((${#down} ? 3 : 2))x3x4 $down -o scotch 2>/dev/null
-	check_match "terminals are numbered as the hosts ($(head -c 4 scotch/fabric.tgt))" 'CommDilat=1\.000000' \
-		"$(gmtst scotch/ranks.grf scotch/fabric.tgt same.map)"
+	vernierctl export box.vernier --format scotch --shape $fabric -o scotch 2>/dev/null
+	claimed=$(scotch_gmap -vm scotch/ranks.grf scotch/fabric.tgt box.map | sed -n 's/.*CommDilat=.*(\(.*\))/\1/p')
+	check_equal "Scotch's distances on $fabric are those between the hosts" "$claimed" "$(awk -F '[\t,]' '
+		function apart(a, b) { return a > b ? a - b : b - a }
+		FILENAME ~ /hosts/ { host[FNR - 1] = substr($0, 5); next }
+		FNR == 1 { next }
+		FILENAME ~ /map/ { at[$1] = host[$2]; next }
+		{ a = at[$1]; b = at[$2]; hops += apart(a % 4, b % 4) + apart(int(a / 4) % 3, int(b / 4) % 3) + apart(int(a / 12), int(b / 12)) }
+		END { print hops / 2 }' scotch/hosts.txt box.map box.csv)"
 done
 transfers heavy.vernier 0,1,1,9000000000000000 1,2,1,1
 check_exit "weights are scaled to fit" 0 "count in 1073741824 bytes" vernierctl export heavy.vernier --format scotch -o heavy.grf

@@ -30,8 +30,10 @@ static struct placement_cost cost_find(struct trial *trial, const uint32_t *seat
 	for (uint32_t i = 0; loads && i < MOST_RANKS * MOST_RANKS; i++) {
 		double bytes = trial->bytes[i / MOST_RANKS][i % MOST_RANKS];
 
-		if (bytes == 0 || route_usable(&trial->router, trial->problem.ports[seats[i / MOST_RANKS]],
-				 trial->problem.ports[seats[i % MOST_RANKS]], &route, &cost.guessed))
+		if (bytes == 0 ||
+		    route_usable(&trial->router, trial->problem.ports[seats[i / MOST_RANKS]],
+				 trial->problem.ports[seats[i % MOST_RANKS]], &route,
+				 &cost.guessed))
 			continue;
 		vector_for_each(hop, &route.hops) {
 			link_id link = fabric_port(&trial->fabric, hop->channel)->link;
@@ -84,8 +86,8 @@ static int trial_make(struct trial *trial, const char *shape, uint64_t seed)
 
 TEST(a_placement_fits_is_measured_rightly_and_is_never_worse)
 {
-	static const char *const shapes[] = { "ring:7", "mesh:3x4", "torus:3x3x3", "fattree:4",
-					      "kautz:12,2", "dragonfly:2,2,1" };
+	static const char *const shapes[] = { "ring:7",	   "mesh:3x4",	 "torus:3x3x3",
+					      "fattree:4", "kautz:12,2", "dragonfly:2,2,1" };
 	unsigned int improved = 0;
 
 	for (uint64_t seed = 0; seed < 36; seed++) {

@@ -32,7 +32,8 @@ static int32_t offset_of(const struct rank_messages *messages, uint32_t rank_cou
 static int partners_add(struct drawing *drawing, const struct rank_messages *sent, size_t count,
 			struct rank_partners entry, double share)
 {
-	struct irregular_key key = { sent->pattern, IRREGULAR_PARTNERS, 0, (int32_t)entry.partners };
+	struct irregular_key key = { sent->pattern, IRREGULAR_PARTNERS, 0,
+				     (int32_t)entry.partners };
 	int status = bin_add(drawing, key, entry.instances);
 
 	key.table = IRREGULAR_OFFSETS;
@@ -93,7 +94,8 @@ static int pattern_add(struct drawing *drawing, const struct rank_messages *sent
 	for (size_t i = 0; !status && i < entry_count; i++)
 		if (entries[i].partners)
 			status = partners_add(drawing, sent, count, entries[i],
-				      (double)entries[i].instances * entries[i].partners / draws);
+					      (double)entries[i].instances * entries[i].partners /
+						      draws);
 	return status;
 }
 

@@ -144,7 +144,8 @@ static int series_add(struct rank_traffic *traffic, const struct stream *stream,
 static int partners_add(struct rank_traffic *traffic, const struct stream *stream,
 			const Vernier__PatternProfile *profile, name_id pattern)
 {
-	party_id self = catalog_process_party(traffic->catalog, stream->processes[profile->process]);
+	party_id self =
+		catalog_process_party(traffic->catalog, stream->processes[profile->process]);
 	struct rank_partners entry = { pattern, rank_traffic_rank(traffic, self), 0, 0 };
 	const Vernier__Histogram *histogram = profile->partners;
 
@@ -154,9 +155,9 @@ static int partners_add(struct rank_traffic *traffic, const struct stream *strea
 		entry.instances = histogram->counts[i];
 		if (!entry.instances)
 			continue;
-		entry.partners = (uint32_t)min_u64(
-			(histogram->sums[i] + entry.instances / 2) / entry.instances,
-			traffic->rank_count);
+		entry.partners = (uint32_t)min_u64((histogram->sums[i] + entry.instances / 2) /
+							   entry.instances,
+						   traffic->rank_count);
 		if (vector_push(&traffic->partners, entry))
 			return -ENOMEM;
 	}
@@ -191,7 +192,8 @@ static int stream_add(void *context, const struct stream *stream)
 	for (size_t i = 0; i < snapshot->n_series; i++) {
 		const Vernier__Series *series = snapshot->series[i];
 
-		if (patterns[series->pattern].selected && series_is_wanted(traffic, stream, series) &&
+		if (patterns[series->pattern].selected &&
+		    series_is_wanted(traffic, stream, series) &&
 		    series_add(traffic, stream, &peers, series, patterns[series->pattern].path))
 			return -ENOMEM;
 	}
@@ -208,9 +210,12 @@ static int stream_add(void *context, const struct stream *stream)
 static int messages_compare(const void *left, const void *right, void *unused)
 {
 	const struct rank_messages *a = left, *b = right;
-	int order = compare_u64(a->source, b->source) ?: compare_u64(a->destination, b->destination);
+	int order = compare_u64(a->source, b->source) ?:
+							compare_u64(a->destination, b->destination);
 
-	order = order ?: compare_u64(a->amount.sum / a->amount.count, b->amount.sum / b->amount.count);
+	order = order ?:
+			compare_u64(a->amount.sum / a->amount.count,
+				    b->amount.sum / b->amount.count);
 	return order ?: amount_compare(a->amount, b->amount);
 }
 

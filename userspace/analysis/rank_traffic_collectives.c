@@ -30,19 +30,23 @@ static const struct call_name mpi_calls[] = {
 
 /* OpenSHMEM's names have types and sizes around these words. The first that fits counts. */
 static const struct call_name shmem_calls[] = {
-	{ "barrier", RANK_CALL_BARRIER },
-	{ "sync", RANK_CALL_BARRIER },
-	{ "broadcast", RANK_CALL_BCAST },
-	{ "fcollect", RANK_CALL_ALLGATHER },
-	{ "alltoall", RANK_CALL_ALLTOALL },
-	{ "_to_all", RANK_CALL_ALLREDUCE },
+	{ "barrier", RANK_CALL_BARRIER },   { "sync", RANK_CALL_BARRIER },
+	{ "broadcast", RANK_CALL_BCAST },   { "fcollect", RANK_CALL_ALLGATHER },
+	{ "alltoall", RANK_CALL_ALLTOALL }, { "_to_all", RANK_CALL_ALLREDUCE },
 	{ "_reduce", RANK_CALL_ALLREDUCE },
 };
 
 static const char *const calls_with_shares[] = {
-	"scatterv",	      "gatherv",	    "allgatherv",	   "alltoallv",
-	"alltoallw",	      "neighbor_allgather", "neighbor_allgatherv", "neighbor_alltoall",
-	"neighbor_alltoallv", "neighbor_alltoallw",
+	"scatterv",
+	"gatherv",
+	"allgatherv",
+	"alltoallv",
+	"alltoallw",
+	"neighbor_allgather",
+	"neighbor_allgatherv",
+	"neighbor_alltoall",
+	"neighbor_alltoallv",
+	"neighbor_alltoallw",
 };
 
 /* Whether @text is @name, or its non-blocking or persistent form. */

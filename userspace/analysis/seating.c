@@ -20,7 +20,8 @@ struct usher {
 	struct recorded_host *recorded; /* by name */
 	uint32_t most_ranks; /* on one recorded host */
 	bool all_located;
-	port_id *chosen; /* by a host's first port: the one that it uses, FABRIC_NONE, or 0 if unseen */
+	port_id *
+		chosen; /* by a host's first port: the one that it uses, FABRIC_NONE, or 0 if unseen */
 };
 
 bool seating_name_is_plain(const char *name)
@@ -93,8 +94,8 @@ static int hosts_list(struct usher *usher, const char *list, struct error *error
 	}
 	for (uint32_t rank = 0; recorded && !status && rank < traffic->rank_count; rank++)
 		if (!usher->chosen[usher->recorded[traffic->hosts[rank]].first])
-			status = host_add(usher, catalog_text(traffic->catalog, traffic->hosts[rank]),
-					  error);
+			status = host_add(
+				usher, catalog_text(traffic->catalog, traffic->hosts[rank]), error);
 	vector_for_each(port, &fabric->endpoints)
 		if (!recorded && !status && fabric_owner(fabric, *port)->kind == NODE_ADAPTER)
 			status = host_add(usher, locate_host_name(fabric, *port), error);
@@ -115,10 +116,11 @@ static int hosts_keep_connected(struct seating *seating, struct router *router)
 
 		if (seen[i])
 			continue;
-		distances = router_distances(router,
-					     router->switches[router_next_switch(router, ports[i])]);
+		distances = router_distances(
+			router, router->switches[router_next_switch(router, ports[i])]);
 		for (size_t j = 0; distances && j < seating->ports.count; j++) {
-			bool near = distances[router_next_switch(router, ports[j])] != DISTANCE_NONE;
+			bool near = distances[router_next_switch(router, ports[j])] !=
+				    DISTANCE_NONE;
 
 			reached += near;
 			seen[j] |= near;
@@ -172,7 +174,8 @@ static int seats_fill(struct usher *usher)
 	for (size_t i = 0; !status && i < seating->ports.count; i++)
 		hosts[seating->ports.items[i]] = (uint32_t)i + 1;
 	seating->recorded = usher->all_located;
-	for (uint32_t rank = 0; !status && seating->recorded && rank < traffic->rank_count; rank++) {
+	for (uint32_t rank = 0; !status && seating->recorded && rank < traffic->rank_count;
+	     rank++) {
 		port_id port = usher->chosen[usher->recorded[traffic->hosts[rank]].first];
 		uint32_t host = port == FABRIC_NONE ? 0 : hosts[port];
 
@@ -205,7 +208,8 @@ int seating_build(struct seating *seating, const struct rank_traffic *traffic,
 		.seating = seating,
 		.traffic = traffic,
 		.router = router,
-		.recorded = calloc(traffic->catalog->names.texts.count + 1, sizeof(*usher.recorded)),
+		.recorded =
+			calloc(traffic->catalog->names.texts.count + 1, sizeof(*usher.recorded)),
 		.chosen = calloc(router->fabric->ports.count + 1, sizeof(*usher.chosen)),
 	};
 	int status;

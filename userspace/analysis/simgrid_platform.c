@@ -8,8 +8,8 @@
 #include "analysis/simgrid.h"
 #include "fabric/route_usable.h"
 
-#define PLATFORM_HEAD                                                    \
-	"<?xml version='1.0'?>\n"                                        \
+#define PLATFORM_HEAD                                                      \
+	"<?xml version='1.0'?>\n"                                          \
 	"<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n" \
 	"<platform version=\"4.1\">\n"
 #define HOST_SPEED "1Gf"
@@ -176,11 +176,15 @@ static int bypasses_write(struct platform *platform, const struct simgrid_traces
 
 	/* SimGrid puts acknowledgements on the way back. */
 	vector_for_each(run, &traces->messages) {
-		status = status ?: bypass_write(platform, seats[run->source], seats[run->destination]);
-		status = status ?: bypass_write(platform, seats[run->destination], seats[run->source]);
+		status =
+			status ?:
+				 bypass_write(platform, seats[run->source], seats[run->destination]);
+		status =
+			status ?:
+				 bypass_write(platform, seats[run->destination], seats[run->source]);
 	}
-	platform->notes->open_routes =
-		traces->collectives.count && platform->hosts.count > SIMGRID_ALL_PAIRS_HOSTS;
+	platform->notes->open_routes = traces->collectives.count &&
+				       platform->hosts.count > SIMGRID_ALL_PAIRS_HOSTS;
 	if (!traces->collectives.count || platform->notes->open_routes)
 		return status;
 	vector_for_each(from, &platform->hosts)

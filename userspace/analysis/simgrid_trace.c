@@ -91,7 +91,8 @@ static int collective_take(struct simgrid_traces *traces, const struct rank_coll
 
 	if (all_blocks)
 		amount.sum /= traces->rank_count;
-	run.amount = amount_fit(traces, amount, shrink, INT_MAX / (by_block ? traces->rank_count : 1));
+	run.amount =
+		amount_fit(traces, amount, shrink, INT_MAX / (by_block ? traces->rank_count : 1));
 	return vector_push(&traces->collectives, run);
 }
 
@@ -104,7 +105,8 @@ static int collectives_take(struct simgrid_traces *traces, struct rank_traffic *
 	for (size_t first = 0, end = 0; first < traffic->collectives.count; first = end) {
 		uint32_t witness;
 
-		while (end < traffic->collectives.count && entries[end].call == entries[first].call &&
+		while (end < traffic->collectives.count &&
+		       entries[end].call == entries[first].call &&
 		       entries[end].root == entries[first].root)
 			end++;
 		witness = witness_choose(&entries[first], end - first);

@@ -28,7 +28,9 @@ static const char *const *const table_keys[TABLE_COUNT] = {
 					       "dst_world", "coverage", NULL },
 };
 
-static const struct command_option option_format = { "format", 0, "FORMAT", "csv (the default), simgrid, scotch or pattern-json" };
+static const struct command_option option_format = {
+	"format", 0, "FORMAT", "csv (the default), simgrid, scotch or pattern-json"
+};
 static const struct command_option option_table = { "table", 0, "TABLE",
 						    "csv: pairs, buckets, patterns or ranks" };
 static const struct command_option option_path = {
@@ -122,7 +124,10 @@ static const struct format {
 	const struct command_option *options[OPTIONS_MAX]; /* besides those that all take */
 } formats[] = {
 	{ "csv", NULL, true, { &option_table, &option_rank } },
-	{ "simgrid", export_simgrid, true, { LAUNCH_OPTIONS, FABRIC_OPTIONS, SEATING_OPTIONS, SIMGRID_OPTIONS } },
+	{ "simgrid",
+	  export_simgrid,
+	  true,
+	  { LAUNCH_OPTIONS, FABRIC_OPTIONS, SEATING_OPTIONS, SIMGRID_OPTIONS } },
 	{ "scotch", export_scotch, false, { LAUNCH_OPTIONS, FABRIC_OPTIONS, SEATING_OPTIONS } },
 	{ "pattern-json", export_pattern_json, false, { LAUNCH_OPTIONS } },
 };
@@ -147,10 +152,13 @@ static const struct format *format_choose(const struct arguments *arguments, str
 	if (chosen < 0)
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		for (const struct command_option *const *option = formats[i].options; *option; option++) {
-			if (!arguments_value(arguments, *option) || format_takes(&formats[chosen], *option))
+		for (const struct command_option *const *option = formats[i].options; *option;
+		     option++) {
+			if (!arguments_value(arguments, *option) ||
+			    format_takes(&formats[chosen], *option))
 				continue;
-			error_set(error, -EINVAL, "--%s does not go with --format %s", (*option)->name, names[chosen]);
+			error_set(error, -EINVAL, "--%s does not go with --format %s",
+				  (*option)->name, names[chosen]);
 			return NULL;
 		}
 	}
@@ -198,6 +206,7 @@ const struct command command_export = {
 		   "vernierctl export 4711.vernier -o tables/\n"
 		   "vernierctl export 4711.vernier --format simgrid --shape fattree:8 -o simgrid/",
 	.options = { &option_format, &option_table, &option_path, SELECTION_OPTIONS,
-		     &option_salvage, LAUNCH_OPTIONS, FABRIC_OPTIONS, SEATING_OPTIONS, SIMGRID_OPTIONS },
+		     &option_salvage, LAUNCH_OPTIONS, FABRIC_OPTIONS, SEATING_OPTIONS,
+		     SIMGRID_OPTIONS },
 	.run = export_run,
 };

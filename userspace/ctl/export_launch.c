@@ -42,7 +42,8 @@ int launch_keep_inputs(const struct arguments *arguments, const char *path, stru
 	for (size_t i = 0; !status && i < ARRAY_SIZE(files); i++)
 		status = reading_keep_option(arguments, files[i], "", path, error);
 	return status ?:
-		       reading_keep_option(arguments, &option_snapshot, SNAPSHOT_SUFFIX, path, error);
+			reading_keep_option(arguments, &option_snapshot, SNAPSHOT_SUFFIX, path,
+					    error);
 }
 
 static int parts_take_down(const struct arguments *arguments, struct router *router,
@@ -81,12 +82,12 @@ static int launch_load_traffic(struct launch *launch, struct error *error)
 	selection.job = arguments_value(arguments, &option_launch_job);
 	status = status ?: reading_load_operands(arguments, &launch->dump, error);
 	status = status ?:
-			 summary_build(&launch->summary, launch->dump, &selection, SUMMARY_TRAFFIC,
-				       error);
+			  summary_build(&launch->summary, launch->dump, &selection, SUMMARY_TRAFFIC,
+					error);
 	status = status ?: selection_check(&launch->summary, error);
 	return status ?:
-		       rank_traffic_build(&launch->traffic, &launch->summary,
-					  arguments_value(arguments, &option_launch_world), error);
+			rank_traffic_build(&launch->traffic, &launch->summary,
+					   arguments_value(arguments, &option_launch_world), error);
 }
 
 int launch_load(struct launch *launch, const struct arguments *arguments, bool needs_fabric,
@@ -137,8 +138,9 @@ int launch_graph(const struct launch *launch, struct rank_graph *graph, struct e
 
 static void amount_warn(struct bucket amount, const char *noun, const char *name, const char *why)
 {
-	command_message("warning: left out %s %s%s%s (%s)%s", value_string(value_count(amount.count)),
-			noun, *name ? " " : "", name, value_string(value_bytes(amount.sum)), why);
+	command_message("warning: left out %s %s%s%s (%s)%s",
+			value_string(value_count(amount.count)), noun, *name ? " " : "", name,
+			value_string(value_bytes(amount.sum)), why);
 }
 
 static void seating_warn(const struct launch *launch)

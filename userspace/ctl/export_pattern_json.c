@@ -35,9 +35,9 @@ static void levels_open(FILE *stream, const struct catalog *catalog,
 {
 	if (kept < 1) {
 		fputs("\n ", stream);
-		value_write_json(
-			value_text(key->pattern ? catalog_text(catalog, key->pattern) : OUTSIDE_NAME),
-			stream);
+		value_write_json(value_text(key->pattern ? catalog_text(catalog, key->pattern) :
+							   OUTSIDE_NAME),
+				 stream);
 		fputs(": {", stream);
 	}
 	if (kept < 2)

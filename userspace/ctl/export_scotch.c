@@ -58,7 +58,8 @@ static int gmap_run(const struct scratch *graph, const struct scratch *target, F
 			status = subprocess_run(argv, fileno(output), error);
 	}
 	if (status == -ENOENT)
-		return error_set(error, status, "neither scotch_gmap nor gmap is on the PATH; install Scotch");
+		return error_set(error, status,
+				 "neither scotch_gmap nor gmap is on the PATH; install Scotch");
 	return status ? error_prefix(error, status, "Scotch failed") : 0;
 }
 
@@ -76,8 +77,8 @@ int scotch_map(const struct rank_graph *graph, struct router *router, const port
 	status = status ?: gmap_run(&files[GRAPH], &files[TARGET], files[MAPPING].stream, error);
 	rewind(files[MAPPING].stream);
 	status = status ?:
-			 scotch_read_mapping(files[MAPPING].stream, graph->rank_count, count,
-					     terminals, error);
+			  scotch_read_mapping(files[MAPPING].stream, graph->rank_count, count,
+					      terminals, error);
 	scratches_close(files, FILES);
 	return status;
 }
@@ -144,7 +145,8 @@ int export_scotch(struct launch *launch, const char *path, struct error *error)
 	else
 		status = status ?: graph_write(&graph, path, error);
 	if (!status && scotch_weight_unit(&graph) > 1)
-		command_message("the edges' weights count in %.0f bytes", scotch_weight_unit(&graph));
+		command_message("the edges' weights count in %.0f bytes",
+				scotch_weight_unit(&graph));
 	rank_graph_free(&graph);
 	return status;
 }

@@ -32,7 +32,8 @@ static int platform_write(struct simgrid_export *export, FILE *stream, struct er
 
 	if (launch->has_fabric)
 		return simgrid_write_platform(stream, &export->traces, &launch->seating,
-					      &launch->router, export->links, &export->notes, error);
+					      &launch->router, export->links, &export->notes,
+					      error);
 	simgrid_write_star(stream, &launch->traffic, export->links);
 	return 0;
 }
@@ -42,7 +43,8 @@ static int hosts_write(struct simgrid_export *export, FILE *stream, struct error
 	const struct launch *launch = export->launch;
 
 	if (!launch->has_fabric)
-		return simgrid_write_star_hosts(stream, &launch->traffic) ? error_no_memory(error) : 0;
+		return simgrid_write_star_hosts(stream, &launch->traffic) ? error_no_memory(error) :
+									    0;
 	simgrid_write_hosts(stream, &launch->seating, launch->traffic.rank_count);
 	return 0;
 }
@@ -112,8 +114,9 @@ static void export_warn(const struct simgrid_export *export)
 		command_message("warning: messages too large for SimGrid's 2 GiB go in pieces");
 	if (export->notes.guessed_rates && !launch->fabric.shape &&
 	    !arguments_value(launch->arguments, &option_simgrid_link_rate))
-		command_message("warning: links of unknown rate have %u Gb/s; set it with --link-rate",
-				DEFAULT_GIGABITS);
+		command_message(
+			"warning: links of unknown rate have %u Gb/s; set it with --link-rate",
+			DEFAULT_GIGABITS);
 	if (export->notes.guessed_routes)
 		command_message("warning: pairs that the tables do not join take a shortest path");
 	if (export->notes.open_routes)

@@ -15,8 +15,9 @@ static const struct command_option option_rankfile = { "rankfile", 0, "FILE",
 static const struct command_option option_hostfile = {
 	"hostfile", 0, "FILE", "write a host file for Slurm's --distribution=arbitrary"
 };
-static const struct command_option option_cores = { "cores-per-rank", 0, "N",
-						    "bind each rank to N cores in the rank file (1)" };
+static const struct command_option option_cores = {
+	"cores-per-rank", 0, "N", "bind each rank to N cores in the rank file (1)"
+};
 static const struct command_option option_seed = { "seed", 0, "N", "of the search (1)" };
 static const struct command_option option_effort = { "effort", 0, "N",
 						     "search N times as long (1)" };
@@ -57,7 +58,8 @@ static bool paths_are_same(const char *a, const char *b)
 
 	a = path_identify(a, &first);
 	b = path_identify(b, &second);
-	return a && b && !strcmp(a, b) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+	return a && b && !strcmp(a, b) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
 }
 
 static int options_parse(struct planning *planning, const struct arguments *arguments,
@@ -77,7 +79,8 @@ static int options_parse(struct planning *planning, const struct arguments *argu
 					 "--%s %s is one of the inputs; name another file",
 					 list_options[i]->name, paths[i]);
 		if (paths[i] && !strcmp(paths[i], "-") && arguments_value(arguments, &option_json))
-			return error_set(error, -EINVAL, "--json and --%s - both need standard output",
+			return error_set(error, -EINVAL,
+					 "--json and --%s - both need standard output",
 					 list_options[i]->name);
 	}
 	if (paths[0] && paths[1] && paths_are_same(paths[0], paths[1]))
@@ -141,8 +144,8 @@ static int planning_solve(struct planning *planning, struct error *error)
 		}
 	}
 	status = status ?:
-			 placer_solve(placer, launch->seating.seats, proposed, &planning->placement,
-				      error);
+			  placer_solve(placer, launch->seating.seats, proposed, &planning->placement,
+				       error);
 	free(proposed);
 	placer_free(placer);
 	return status;
@@ -208,7 +211,8 @@ static void print_cost(struct printer *printer, const char *key, const struct pl
 {
 	print_object(printer, key, NULL);
 	print_field(printer, "byte_hops", NULL, value_amount(cost->byte_hops));
-	print_field(printer, "mean_hops", NULL, value_real(cost->byte_hops / planning->graph.bytes));
+	print_field(printer, "mean_hops", NULL,
+		    value_real(cost->byte_hops / planning->graph.bytes));
 	print_field(printer, "fabric_bytes", NULL, value_amount(cost->fabric_bytes));
 	print_field(printer, "hottest_link_bytes", NULL, value_amount(cost->hottest_bytes));
 	if (cost->hottest == FABRIC_NONE)
@@ -272,10 +276,11 @@ static void print_seats(struct printer *printer, const struct planning *planning
 
 	print_table(printer, &(struct table){ "placement", NULL, TABLE_COLUMNS(columns) });
 	for (uint32_t rank = 0; rank < planning->graph.rank_count; rank++)
-		print_row(printer,
-			  (struct value[]){ value_number(rank), value_text(rank_host(planning, rank)),
-					    value_number(planning->slots[rank]),
-					    value_text(seating->names.items[seating->seats[rank]]) });
+		print_row(
+			printer,
+			(struct value[]){ value_number(rank), value_text(rank_host(planning, rank)),
+					  value_number(planning->slots[rank]),
+					  value_text(seating->names.items[seating->seats[rank]]) });
 	print_table_end(printer);
 }
 
@@ -292,10 +297,12 @@ static void print_planning(struct printer *printer, const struct planning *plann
 	print_field(printer, "ranks", "Ranks", value_count(planning->graph.rank_count));
 	print_field(printer, "hosts", "Hosts", value_count(seating->ports.count));
 	print_field(printer, "ranks_per_host", "Per host", value_count(seating->slots));
-	print_field(printer, "layer", "Layer", value_text(layer_words[planning->launch.traffic.layer]));
+	print_field(printer, "layer", "Layer",
+		    value_text(layer_words[planning->launch.traffic.layer]));
 	print_field(printer, "bytes", "Traffic", value_amount(planning->graph.bytes));
 	print_field(printer, "unplaced_bytes", NULL, value_bytes(unplaced));
-	print_field(printer, "given", "Given", value_text(seating->recorded ? "recorded" : "in-order"));
+	print_field(printer, "given", "Given",
+		    value_text(seating->recorded ? "recorded" : "in-order"));
 	print_field(printer, "method", "Method", value_text(origins[placement->origin]));
 	print_field(printer, "moved", "Ranks moved", value_count(moved));
 	print_field(printer, "seed", NULL, value_number(planning->seed));
@@ -343,11 +350,13 @@ const struct command command_plan_placement = {
 	.min_operands = 1,
 	.max_operands = OPERANDS_UNLIMITED,
 	.summary = "put ranks on hosts so that their traffic stays near",
-	.description = "It cuts bytes x hops and the bytes on the hottest link, and never makes either\n"
-		       "worse than the recorded placement, or than filling the hosts in order.\n",
-	.example = "vernierctl plan placement --live 4711.vernier --rankfile ranks.txt\n"
-		   "vernierctl plan placement --snapshot fabric/ 4711.vernier --hosts 'node[01-16]' "
-		   "--hostfile hosts.txt",
+	.description =
+		"It cuts bytes x hops and the bytes on the hottest link, and never makes either\n"
+		"worse than the recorded placement, or than filling the hosts in order.\n",
+	.example =
+		"vernierctl plan placement --live 4711.vernier --rankfile ranks.txt\n"
+		"vernierctl plan placement --snapshot fabric/ 4711.vernier --hosts 'node[01-16]' "
+		"--hostfile hosts.txt",
 	.options = { FABRIC_OPTIONS, SEATING_OPTIONS, &option_rankfile, &option_hostfile,
 		     &option_cores, &option_seed, &option_effort, &option_no_scotch, LAUNCH_OPTIONS,
 		     &option_layer, &option_op, &option_pattern, &option_salvage, &option_json },

@@ -25,9 +25,12 @@ static void strong_count(struct placer *placer)
 	const struct rank_graph *graph = placer->graph;
 
 	for (uint32_t rank = 0; rank < graph->rank_count; rank++)
-		vector_for_each(edge, rank_graph_heaviest(graph, rank, 				     min_u64(rank_graph_degree(graph, rank), STRONG_MAX)))
+		vector_for_each(edge, rank_graph_heaviest(graph, rank,
+							  min_u64(rank_graph_degree(graph, rank),
+								  STRONG_MAX)))
 			placer->strong[rank] +=
-				edge->bytes >= STRONG_SHARE * graph->edges.items[graph->first[rank]].bytes;
+				edge->bytes >=
+				STRONG_SHARE * graph->edges.items[graph->first[rank]].bytes;
 }
 
 int placer_create(struct placer **created, const struct placement_problem *problem,
@@ -40,8 +43,9 @@ int placer_create(struct placer **created, const struct placement_problem *probl
 	if (!placer)
 		return error_no_memory(error);
 	if (hosts * problem->slots > 1U << 28)
-		return error_set(error, -E2BIG,
-				 "the hosts have over 2^28 places; give fewer --hosts or --ranks-per-host");
+		return error_set(
+			error, -E2BIG,
+			"the hosts have over 2^28 places; give fewer --hosts or --ranks-per-host");
 	*placer = (struct placer){ *problem, problem->graph, .random = problem->seed };
 	arena = &placer->arena;
 	placer->strong = arena_array(arena, ranks, sizeof(*placer->strong));
@@ -119,8 +123,8 @@ static int search_relieve(struct search *search, enum placement_origin origin)
 
 	if (status || cost.byte_hops > given)
 		return status;
-	status = placer_relieve(search->placer, &cost, fmin(cost.byte_hops * HOPS_FOR_RELIEF, given),
-				search->work / 2);
+	status = placer_relieve(search->placer, &cost,
+				fmin(cost.byte_hops * HOPS_FOR_RELIEF, given), search->work / 2);
 	return status ?: search_judge(search, origin, &cost);
 }
 
@@ -185,7 +189,8 @@ int placer_solve(struct placer *placer, const uint32_t *given, const uint32_t *p
 		.placer = placer,
 		.best = placement,
 		.saved = calloc(graph->rank_count, sizeof(*search.saved)),
-		.work = min_u64(WORK_PER_EDGE * (graph->edges.count + graph->rank_count), WORK_MAX) *
+		.work = min_u64(WORK_PER_EDGE * (graph->edges.count + graph->rank_count),
+				WORK_MAX) *
 			placer->problem.effort,
 	};
 	int status = -ENOMEM;

@@ -33,7 +33,8 @@ void placer_anneal(struct placer *placer, double heat, uint64_t work)
 	double start = heat * typical_bytes(placer);
 
 	for (int stage = 0; stage <= STAGES; stage++) {
-		double temperature = stage < STAGES ? start * pow(COOLING, (double)stage / STAGES) : 0;
+		double temperature = stage < STAGES ? start * pow(COOLING, (double)stage / STAGES) :
+						      0;
 		uint64_t end = placer->work + work / STAGES;
 		struct move move;
 

@@ -73,7 +73,8 @@ static double rank_cost(struct placer *placer, uint32_t rank, uint32_t host)
 
 	vector_for_each(edge, placer_strong_edges(placer, rank))
 		if (placer->seats[edge->peer] != NOBODY)
-			cost += edge->bytes * placer_distance(placer, host, placer->seats[edge->peer]);
+			cost += edge->bytes *
+				placer_distance(placer, host, placer->seats[edge->peer]);
 	placer->work += placer->strong[rank];
 	return cost;
 }

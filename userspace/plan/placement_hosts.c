@@ -38,7 +38,8 @@ static int distances_fill(struct placer *placer, const uint32_t *switches)
 
 	placer->distances = arena_array(&placer->arena, count * count, sizeof(*placer->distances));
 	for (size_t to = 0; to < count; to++) {
-		const uint16_t *distances = router_distances(router, router->switches[switches[to]]);
+		const uint16_t *distances =
+			router_distances(router, router->switches[switches[to]]);
 
 		if (!distances || !placer->distances)
 			return -ENOMEM;

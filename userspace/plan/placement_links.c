@@ -114,7 +114,9 @@ static int rank_lay(struct relief *relief, uint32_t rank, uint32_t skipped, doub
 		if (edge->peer == skipped)
 			continue;
 		status = status ?: flow_lay(relief, rank, edge->peer, sign * edge->sent);
-		status = status ?: flow_lay(relief, edge->peer, rank, sign * (edge->bytes - edge->sent));
+		status = status ?:
+				  flow_lay(relief, edge->peer, rank,
+					   sign * (edge->bytes - edge->sent));
 	}
 	return status;
 }

@@ -44,7 +44,8 @@ struct move {
 	uint32_t other;
 };
 
-#define placer_strong_edges(placer, rank) rank_graph_heaviest((placer)->graph, rank, (placer)->strong[rank])
+#define placer_strong_edges(placer, rank) \
+	rank_graph_heaviest((placer)->graph, rank, (placer)->strong[rank])
 
 /* Steele, Lea and Flood's SplitMix64. */
 static inline uint32_t placer_random(struct placer *placer, uint32_t limit)

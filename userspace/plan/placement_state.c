@@ -30,7 +30,8 @@ uint32_t placer_nearest_room(struct placer *placer, uint32_t host)
 		if (placer_has_room(placer, placer_near(placer, host)[i]))
 			return placer_near(placer, host)[i];
 	for (uint32_t other = 0; other < placer->problem.host_count; other++) {
-		if (placer_has_room(placer, other) && placer_distance(placer, host, other) < least) {
+		if (placer_has_room(placer, other) &&
+		    placer_distance(placer, host, other) < least) {
 			least = placer_distance(placer, host, other);
 			best = other;
 		}
@@ -55,8 +56,8 @@ double placer_estimate(const struct placer *placer)
 	double sum = 0;
 
 	vector_for_each(edge, &placer->graph->edges)
-		sum += edge->sent *
-		       placer_distance(placer, placer->seats[edge->rank], placer->seats[edge->peer]);
+		sum += edge->sent * placer_distance(placer, placer->seats[edge->rank],
+						    placer->seats[edge->peer]);
 	return sum / 2;
 }
 
@@ -101,8 +102,9 @@ bool placer_draw(struct placer *placer, struct move *move)
 	if (slots == 1 || placer_random(placer, 2)) {
 		/* Mostly among the very nearest. */
 		reach = placer_random(placer, 4) ? 8 : placer->near_count;
-		host = placer_near(placer, host)[placer_random(
-			placer, (uint32_t)min_u64(reach, placer->near_count))];
+		host = placer_near(
+			placer,
+			host)[placer_random(placer, (uint32_t)min_u64(reach, placer->near_count))];
 	}
 	slot = placer_random(placer, slots);
 	*move = (struct move){ rank, host, NOBODY };
@@ -116,7 +118,8 @@ void placer_apply(struct placer *placer, struct move move)
 	uint32_t from = placer->seats[move.rank], place = placer->places[move.rank];
 
 	if (move.other == NOBODY) {
-		member_put(placer, placer->members[from * placer->problem.slots + --placer->counts[from]],
+		member_put(placer,
+			   placer->members[from * placer->problem.slots + --placer->counts[from]],
 			   from, place);
 		placer_seat(placer, move.rank, move.host);
 	} else {

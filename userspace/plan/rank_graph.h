@@ -41,6 +41,7 @@ struct rank_edges {
 /* For vector_for_each(): the first @count edges of @rank, or all of them. */
 #define rank_graph_heaviest(graph, rank, count) \
 	(&(struct rank_edges){ (graph)->edges.items + (graph)->first[rank], count })
-#define rank_graph_edges(graph, rank) rank_graph_heaviest(graph, rank, rank_graph_degree(graph, rank))
+#define rank_graph_edges(graph, rank) \
+	rank_graph_heaviest(graph, rank, rank_graph_degree(graph, rank))
 
 #endif

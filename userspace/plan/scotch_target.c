@@ -71,14 +71,17 @@ static int distances_fill(struct decomposition *tree, struct router *router, con
 	for (uint32_t i = 0; i < tree->count; i++)
 		tree->members[i] = (struct member){ i, router_next_switch(router, hosts[i]), 0 };
 	for (uint32_t i = 0; i < tree->count; i++) {
-		const uint16_t *distances = router_distances(router, router->switches[tree->members[i].at]);
-		uint32_t own = fabric->links.items[fabric_port(fabric, hosts[i])->link].internal ? 0 : 2;
+		const uint16_t *distances =
+			router_distances(router, router->switches[tree->members[i].at]);
+		uint32_t own =
+			fabric->links.items[fabric_port(fabric, hosts[i])->link].internal ? 0 : 2;
 
 		if (!distances)
 			return -ENOMEM;
 		for (uint32_t j = 0; j < i; j++)
-			tree->distances[i * tree->count + j] = tree->distances[j * tree->count + i] =
-				(uint8_t)min_u64(distances[tree->members[j].at] + own, MAX_HOPS);
+			tree->distances[i * tree->count + j] =
+				tree->distances[j * tree->count + i] = (uint8_t)min_u64(
+					distances[tree->members[j].at] + own, MAX_HOPS);
 	}
 	return 0;
 }
@@ -131,8 +134,9 @@ static uint32_t members_split(const struct decomposition *tree, struct member *m
 		if (round == SPLIT_ROUNDS)
 			return cut;
 		for (uint32_t i = 0; i < count; i++)
-			members[i].lean = distance_mean(tree, members[i].host, members, cut) -
-					  distance_mean(tree, members[i].host, members + cut, count - cut);
+			members[i].lean =
+				distance_mean(tree, members[i].host, members, cut) -
+				distance_mean(tree, members[i].host, members + cut, count - cut);
 	}
 }
 
@@ -164,7 +168,8 @@ static void decomposition_write(FILE *stream, struct decomposition *tree)
 		fprintf(stream, "%u 1 %u\n", i, tree->domains[i]);
 	for (uint32_t i = 1; i < tree->count; i++)
 		for (uint32_t j = 0; j < i; j++)
-			fprintf(stream, "%u%c", tree->distances[i * tree->count + j], j + 1 < i ? ' ' : '\n');
+			fprintf(stream, "%u%c", tree->distances[i * tree->count + j],
+				j + 1 < i ? ' ' : '\n');
 }
 
 int scotch_write_target(FILE *stream, struct router *router, const port_id *hosts, uint32_t count,
@@ -178,7 +183,8 @@ int scotch_write_target(FILE *stream, struct router *router, const port_id *host
 		return 0;
 	if (count > SCOTCH_MAX_HOSTS)
 		return error_set(error, -E2BIG,
-				 "a target for Scotch has at most 4,096 hosts, and these are %u", count);
+				 "a target for Scotch has at most 4,096 hosts, and these are %u",
+				 count);
 	tree.distances = arena_array(&arena, (size_t)count * count, sizeof(*tree.distances));
 	tree.domains = arena_array(&arena, count, sizeof(*tree.domains));
 	tree.members = arena_array(&arena, count, sizeof(*tree.members));
