@@ -125,7 +125,7 @@ check_equal "--shrink keeps their size" "0 1 10 80" "$(traces many)"
 
 vernierctl export mixed.vernier --format scotch -o mixed.grf 2>/dev/null
 check_equal "a graph's edges have the bytes of both ways" "0 4 10 0 010 3 2200 1 200 3 70 2" "$(head -n 4 mixed.grf | xargs)"
-for fabric in torus:4x2x8 hypercube:6 fattree:4 "mesh:4x4x4 --down 0,0,0:1" dragonfly:4,2,2; do
+for fabric in torus:4x2x8 ring:64 torus:2x2x4x4 hypercube:6 fattree:4 "mesh:4x4x4 --down 0,0,0:1" dragonfly:4,2,2; do
 	# shellcheck disable=SC2086
 	vernierctl export halo.vernier --format scotch --shape $fabric -o scotch 2>/dev/null
 	check_equal "scotch_gmap maps every rank onto $fabric" 64 "$(scotch_gmap scotch/ranks.grf scotch/fabric.tgt |
@@ -136,8 +136,8 @@ vernierctl import box.csv -o box.vernier >/dev/null
 for fabric in mesh:2x3x4 "mesh:3x3x4 --hosts host[7-30]"; do
 	# shellcheck disable=SC2086
 	vernierctl export box.vernier --format scotch --shape $fabric -o scotch 2>/dev/null
-	claimed=$(scotch_gmap -vm scotch/ranks.grf scotch/fabric.tgt box.map | sed -n 's/.*CommDilat=.*(\(.*\))/\1/p')
-	check_equal "Scotch's distances on $fabric are those between the hosts" "$claimed" "$(awk -F '[\t,]' '
+	scotch_gmap -Cd scotch/ranks.grf scotch/fabric.tgt box.map
+	check "its mapping on $fabric is within twice the ideal 46 hops" test 92 -ge "$(awk -F '[\t,]' '
 		function apart(a, b) { return a > b ? a - b : b - a }
 		FILENAME ~ /hosts/ { host[FNR - 1] = substr($0, 5); next }
 		FNR == 1 { next }

@@ -48,7 +48,7 @@ struct rank_partners {
 };
 
 struct rank_omission {
-	name_id call; /* of a collective; 0 for messages with an end that is no rank of the launch */
+	name_id call; /* of a collective; 0 for messages with an end outside the launch */
 	struct bucket amount;
 };
 

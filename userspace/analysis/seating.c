@@ -20,8 +20,7 @@ struct usher {
 	struct recorded_host *recorded; /* by name */
 	uint32_t most_ranks; /* on one recorded host */
 	bool all_located;
-	port_id *
-		chosen; /* by a host's first port: the one that it uses, FABRIC_NONE, or 0 if unseen */
+	port_id *chosen; /* by a host's first port: the one in use, FABRIC_NONE, or 0 if unseen */
 };
 
 bool seating_name_is_plain(const char *name)

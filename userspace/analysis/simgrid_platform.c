@@ -176,12 +176,10 @@ static int bypasses_write(struct platform *platform, const struct simgrid_traces
 
 	/* SimGrid puts acknowledgements on the way back. */
 	vector_for_each(run, &traces->messages) {
-		status =
-			status ?:
-				 bypass_write(platform, seats[run->source], seats[run->destination]);
-		status =
-			status ?:
-				 bypass_write(platform, seats[run->destination], seats[run->source]);
+		uint32_t from = seats[run->source], to = seats[run->destination];
+
+		status = status ?: bypass_write(platform, from, to);
+		status = status ?: bypass_write(platform, to, from);
 	}
 	platform->notes->open_routes = traces->collectives.count &&
 				       platform->hosts.count > SIMGRID_ALL_PAIRS_HOSTS;
@@ -240,10 +238,10 @@ void simgrid_write_star(FILE *stream, const struct rank_traffic *traffic,
 			struct simgrid_links links)
 {
 	fprintf(stream,
-		PLATFORM_HEAD
-		"<cluster id=\"star\" prefix=\"host\" suffix=\"\" radical=\"0-%u\" speed=\"" HOST_SPEED
-		"\" bw=\"%" PRIu64 "bps\" lat=\"%" PRIu64 "ns\" sharing_policy=\"SPLITDUPLEX\"\n"
-		" loopback_bw=\"10GBps\" loopback_lat=\"0s\"/>\n</platform>\n",
+		PLATFORM_HEAD "<cluster id=\"star\" prefix=\"host\" suffix=\"\" radical=\"0-%u\""
+			      " speed=\"" HOST_SPEED "\" bw=\"%" PRIu64 "bps\" lat=\"%" PRIu64
+			      "ns\" sharing_policy=\"SPLITDUPLEX\"\n"
+			      " loopback_bw=\"10GBps\" loopback_lat=\"0s\"/>\n</platform>\n",
 		traffic->rank_count - 1, links.bits_per_second, links.latency_ns);
 }
 

@@ -200,7 +200,8 @@ const struct command command_export = {
 		"ends in /, gets all four. An empty cell is unknown, and never zero.\n"
 		"simgrid: a directory gets traces, hosts and a platform. Run it from there:\n"
 		"  smpirun -platform platform.xml -hostfile hosts.txt -replay traces.txt\n"
-		"scotch: a file gets the ranks' graph. With a fabric, a directory gets a target too.\n"
+		"scotch: a file gets the ranks' graph. With a fabric, a directory gets it\n"
+		"and a target.\n"
 		"pattern-json: a file gets the input of the irregular-benchmarking suite.\n",
 	.example = "vernierctl export 4711.vernier --format csv --table pairs -o pairs.csv\n"
 		   "vernierctl export 4711.vernier -o tables/\n"

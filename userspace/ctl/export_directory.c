@@ -2,6 +2,7 @@
 /* An export of several files. */
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "ctl/export.h"
 
@@ -29,12 +30,29 @@ static const char *member_path(struct export_member *member, const char *directo
 	return member->path;
 }
 
+/* No input begins as a trace does. That spares a search of all dumps for each rank's old trace. */
+static bool file_is_trace(const char *path)
+{
+	struct stat file;
+	char start[32] = "";
+	FILE *stream = !stat(path, &file) && S_ISREG(file.st_mode) ? fopen(path, "re") : NULL;
+
+	if (!stream)
+		return false;
+	if (!fgets(start, sizeof(start), stream))
+		start[0] = '\0';
+	fclose(stream);
+	return !strcmp(start + strspn(start, "0123456789"), " init\n");
+}
+
 int export_member_check(const struct launch *launch, const char *directory, const char *name,
 			struct error *error)
 {
 	struct export_member member;
 
-	return launch_keep_inputs(launch->arguments, member_path(&member, directory, name), error);
+	if (access(member_path(&member, directory, name), F_OK) || file_is_trace(member.path))
+		return 0;
+	return launch_keep_inputs(launch->arguments, member.path, error);
 }
 
 int export_member_open(struct export_member *member, const char *directory, const char *name,

@@ -40,7 +40,7 @@ static int scratches_open(struct scratch *scratches, size_t count, struct error 
 	return 0;
 }
 
-/* Debian calls it scotch_gmap. Before release 7 there is no -Cd, which asks for repeatable results. */
+/* Debian calls it scotch_gmap. Before release 7 there is no -Cd, for repeatable results. */
 static int gmap_run(const struct scratch *graph, const struct scratch *target, FILE *output,
 		    struct error *error)
 {

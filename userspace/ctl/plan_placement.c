@@ -40,7 +40,7 @@ struct planning {
 	uint64_t effort;
 };
 
-/* Set @file to what @path is, or else to its directory. Returns the name there in the latter case. */
+/* Set @file to what @path is, or else to its directory. Returns the name within that. */
 static const char *path_identify(const char *path, struct stat *file)
 {
 	const char *slash = strrchr(path, '/');
@@ -143,9 +143,9 @@ static int planning_solve(struct planning *planning, struct error *error)
 			status = 0;
 		}
 	}
-	status = status ?:
-			  placer_solve(placer, launch->seating.seats, proposed, &planning->placement,
-				       error);
+	if (!status)
+		status = placer_solve(placer, launch->seating.seats, proposed, &planning->placement,
+				      error);
 	free(proposed);
 	placer_free(placer);
 	return status;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Several starts are each annealed by distances, and then relieved and judged by the real routes. */
+/* Each of several starts is annealed by distances, then relieved and judged by the routes. */
 #include <errno.h>
 #include <math.h>
 

@@ -50,7 +50,7 @@ int placer_create(struct placer **placer, const struct placement_problem *proble
 		  struct error *error);
 void placer_free(struct placer *placer);
 
-/* As few hosts as hold the ranks, close together and in order. For a mapper that fills all it gets. */
+/* As few hosts as hold the ranks, close together and in order, for Scotch to fill. */
 const uint32_t *placer_compact_hosts(const struct placer *placer, uint32_t *count);
 
 /*

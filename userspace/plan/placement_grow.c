@@ -11,7 +11,8 @@
 
 #include "plan/placement_private.h"
 
-#define FRONTIER_SCANNED 512
+#define FRONTIER_SCANNED 8192 /* the oldest */
+#define FRONTIER_WEIGHED 512 /* of those that are most tied down */
 #define CHOICES 8 /* hosts that get a look ahead */
 #define LOOKED_AHEAD 16 /* hosts for each rank in that look */
 #define ANCHORS 3 /* placed peers near which hosts are sought */
@@ -44,25 +45,27 @@ static uint32_t closings_count(const struct growth *growth, uint32_t rank)
 /* The oldest wins among equals, which keeps the crystal round. */
 static uint32_t frontier_take(struct growth *growth)
 {
-	uint32_t count = growth->frontier_count, *frontier = growth->frontier;
-	uint32_t best = 0, most_ties = 0, most_closings = 0, scanned = 0, rank;
+	uint32_t count = (uint32_t)min_u64(growth->frontier_count, FRONTIER_SCANNED);
+	uint32_t *frontier = growth->frontier;
+	uint32_t best = 0, most_ties = 0, most_closings = 0, weighed = 0, rank;
 
 	for (uint32_t i = 0; i < count; i++)
 		most_ties = (uint32_t)max_u64(most_ties, growth->ties[frontier[i]]);
-	for (uint32_t i = 0; i < count && scanned < FRONTIER_SCANNED; i++) {
+	for (uint32_t i = 0; i < count && weighed < FRONTIER_WEIGHED; i++) {
 		uint32_t closings;
 
 		if (growth->ties[frontier[i]] < most_ties)
 			continue;
 		closings = closings_count(growth, frontier[i]);
-		if (!scanned++ || closings > most_closings) {
+		if (!weighed++ || closings > most_closings) {
 			most_closings = closings;
 			best = i;
 		}
 	}
 	growth->placer->work += count;
 	rank = frontier[best];
-	memmove(&frontier[best], &frontier[best + 1], (count - best - 1) * sizeof(*frontier));
+	memmove(frontier + 1, frontier, best * sizeof(*frontier));
+	growth->frontier++;
 	growth->frontier_count--;
 	return rank;
 }

@@ -14,7 +14,7 @@
 double scotch_weight_unit(const struct rank_graph *graph);
 void scotch_write_graph(FILE *stream, const struct rank_graph *graph);
 
-/* -E2BIG past SCOTCH_MAX_HOSTS, unless @hosts are all of an undamaged mesh or torus in order. */
+/* -E2BIG past SCOTCH_MAX_HOSTS, unless Scotch has @hosts built in, as it has a whole torus. */
 int scotch_write_target(FILE *stream, struct router *router, const port_id *hosts, uint32_t count,
 			struct error *error);
 

@@ -8,7 +8,6 @@
 #include "fabric/shape_family.h"
 #include "plan/scotch.h"
 
-#define GRID_MAX_DIMENSIONS 5
 #define SPLIT_ROUNDS 4
 #define MAX_HOPS 255
 
@@ -54,12 +53,13 @@ static bool grid_write(FILE *stream, const struct router *router, const port_id 
 		fprintf(stream, "hcub %u\n", shape.count);
 		return true;
 	}
-	if (shape.family->cable != shape_mesh.cable || shape.count > GRID_MAX_DIMENSIONS)
+	/* Past three dimensions there is only meshXD, whose mappings fit no mesh in 7.0.3. */
+	if (shape.family->cable != shape_mesh.cable || shape.count > 3)
 		return false;
-	fprintf(stream, "%sXD %u", shape.wraps ? "torus" : "mesh", shape.count);
+	fprintf(stream, "%s3D", shape.wraps ? "torus" : "mesh");
 	/* Scotch's first coordinate runs fastest. */
-	for (uint32_t d = shape.count; d--;)
-		fprintf(stream, " %u", shape.numbers[d]);
+	for (uint32_t d = 1; d <= 3; d++)
+		fprintf(stream, " %u", d <= shape.count ? shape.numbers[shape.count - d] : 1);
 	fputc('\n', stream);
 	return true;
 }
