@@ -28,12 +28,12 @@ static struct placement_cost cost_find(struct trial *trial, const uint32_t *seat
 	struct route route = { 0 };
 
 	for (uint32_t i = 0; loads && i < MOST_RANKS * MOST_RANKS; i++) {
-		double bytes = trial->bytes[i / MOST_RANKS][i % MOST_RANKS];
+		uint32_t from = i / MOST_RANKS, to = i % MOST_RANKS;
+		double bytes = trial->bytes[from][to];
 
 		if (bytes == 0 ||
-		    route_usable(&trial->router, trial->problem.ports[seats[i / MOST_RANKS]],
-				 trial->problem.ports[seats[i % MOST_RANKS]], &route,
-				 &cost.guessed))
+		    route_usable(&trial->router, trial->problem.ports[seats[from]],
+				 trial->problem.ports[seats[to]], &route, &cost.guessed))
 			continue;
 		vector_for_each(hop, &route.hops) {
 			link_id link = fabric_port(&trial->fabric, hop->channel)->link;

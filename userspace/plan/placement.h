@@ -45,8 +45,8 @@ struct placement {
 
 struct placer;
 
-/* @problem and what it points to must outlast *@placer, which is freed even after a failure. */
-int placer_create(struct placer **placer, const struct placement_problem *problem,
+/* @problem and what it points to must outlast *@created. Free that even after a failure. */
+int placer_create(struct placer **created, const struct placement_problem *problem,
 		  struct error *error);
 void placer_free(struct placer *placer);
 
