@@ -180,7 +180,7 @@ static int export_run(const struct arguments *arguments, struct printer *printer
 				 "missing -o PATH; see \"vernierctl export --help\"");
 	if (!format->write)
 		return csv_export(arguments, path, printer, error);
-	status = launch_keep_inputs(arguments, path, error);
+	status = fabric_options_keep_inputs(arguments, path, error);
 	status = status ?: launch_load(&launch, arguments, false, error);
 	status = status ?: format->write(&launch, path, error);
 	if (!status)

@@ -52,7 +52,7 @@ int export_member_check(const struct launch *launch, const char *directory, cons
 
 	if (access(member_path(&member, directory, name), F_OK) || file_is_trace(member.path))
 		return 0;
-	return launch_keep_inputs(launch->arguments, member.path, error);
+	return fabric_options_keep_inputs(launch->arguments, member.path, error);
 }
 
 int export_member_open(struct export_member *member, const char *directory, const char *name,

@@ -19,9 +19,6 @@ const struct command_option option_launch_hosts = {
 };
 const struct command_option option_launch_slots = { "ranks-per-host", 0, "N",
 						    "at most N ranks on a host (as recorded)" };
-const struct command_option option_launch_down = {
-	"down", 0, "PART...", "do without a switch, a host, or PART:PORT for a cable"
-};
 
 int launch_number(const struct arguments *arguments, const struct command_option *option,
 		  uint64_t min, uint64_t max, uint64_t *number, struct error *error)
@@ -33,44 +30,13 @@ int launch_number(const struct arguments *arguments, const struct command_option
 	return text ? parse_number(what, text, min, max, number, error) : 0;
 }
 
-int launch_keep_inputs(const struct arguments *arguments, const char *path, struct error *error)
-{
-	static const struct command_option *const files[] = { &option_topology, &option_routes,
-							      &option_names };
-	int status = reading_keep_operands(arguments, path, error);
-
-	for (size_t i = 0; !status && i < ARRAY_SIZE(files); i++)
-		status = reading_keep_option(arguments, files[i], "", path, error);
-	return status ?:
-			reading_keep_option(arguments, &option_snapshot, SNAPSHOT_SUFFIX, path,
-					    error);
-}
-
-static int parts_take_down(const struct arguments *arguments, struct router *router,
-			   struct error *error)
-{
-	for (size_t i = 0; i < arguments->repeated_count; i++) {
-		struct part part;
-		int status = part_find(router->fabric, arguments->repeated[i], &part, error);
-
-		if (status)
-			return error_prefix(error, status, "--down");
-		if (part.port != FABRIC_NONE &&
-		    fabric_port(router->fabric, part.port)->peer != FABRIC_NONE)
-			router_take_down_link(router, fabric_port(router->fabric, part.port)->link);
-		for (size_t j = 0; part.port == FABRIC_NONE && j < part.node_count; j++)
-			router_take_down_node(router, part_node(&part, j));
-	}
-	return 0;
-}
-
 static int launch_load_fabric(struct launch *launch, struct error *error)
 {
 	int status = fabric_options_load(launch->arguments, &launch->fabric, error);
 
 	if (!status && router_init(&launch->router, &launch->fabric))
 		return error_no_memory(error);
-	return status ?: parts_take_down(launch->arguments, &launch->router, error);
+	return status ?: fabric_options_take_down(launch->arguments, &launch->router, error);
 }
 
 static int launch_load_traffic(struct launch *launch, struct error *error)

@@ -12,10 +12,9 @@ extern const struct command_option option_launch_job;
 extern const struct command_option option_launch_world;
 extern const struct command_option option_launch_hosts;
 extern const struct command_option option_launch_slots;
-extern const struct command_option option_launch_down;
 
 #define LAUNCH_OPTIONS &option_launch_job, &option_launch_world
-#define SEATING_OPTIONS &option_launch_hosts, &option_launch_slots, &option_launch_down
+#define SEATING_OPTIONS &option_launch_hosts, &option_launch_slots, &option_down
 
 /* It points into itself. */
 struct launch {
@@ -43,9 +42,6 @@ uint64_t launch_warn(const struct launch *launch, struct printer *printer, bool 
 /* Leaves *@number alone where @option was not given. */
 int launch_number(const struct arguments *arguments, const struct command_option *option,
 		  uint64_t min, uint64_t max, uint64_t *number, struct error *error);
-
-/* Refuse a @path that is one of the dumps or of the fabric's files. */
-int launch_keep_inputs(const struct arguments *arguments, const char *path, struct error *error);
 
 /* export_scotch.c: Scotch's mapping onto @count @hosts. -E2BIG where they are too many for it. */
 int scotch_map(const struct rank_graph *graph, struct router *router, const port_id *hosts,

@@ -28,7 +28,7 @@ int demand_options_load(const struct arguments *arguments, const struct fabric *
 	return error_set(error, -ENOENT, "the dumps hold no job \"%s\"", selection.job);
 }
 
-struct value value_observed(struct value value, bool unobserved)
+struct value value_unless_unobserved(struct value value, bool unobserved)
 {
 	return unobserved && !value.number ? value_null("not observed") : value;
 }

@@ -25,6 +25,6 @@ void print_load_caveats(struct printer *printer, const struct demand *demand,
 			const struct load *load);
 
 /* A count of traffic: "not observed" where there was some that nobody counted, and no other. */
-struct value value_observed(struct value value, bool unobserved);
+struct value value_unless_unobserved(struct value value, bool unobserved);
 
 #endif

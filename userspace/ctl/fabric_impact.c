@@ -9,8 +9,6 @@
 #include "ctl/fabric_options.h"
 #include "fabric/part.h"
 
-static const struct command_option option_down = { "down", 0, "PART...",
-						   "a switch, a host, or PART:PORT for a cable" };
 static const struct command_option option_hostlist = {
 	"hostlist", 0, NULL, "print only the hosts that are cut off, as Slurm lists them"
 };
@@ -24,24 +22,6 @@ struct switch_row {
 	double bits[2];
 	bool unrated;
 };
-
-static int parts_take_down(const struct arguments *arguments, struct router *router,
-			   struct error *error)
-{
-	for (size_t i = 0; i < arguments->repeated_count; i++) {
-		struct part part;
-		int status = part_find(router->fabric, arguments->repeated[i], &part, error);
-
-		if (status)
-			return error_prefix(error, status, "--down");
-		if (part.port != FABRIC_NONE &&
-		    fabric_port(router->fabric, part.port)->peer != FABRIC_NONE)
-			router_take_down_link(router, fabric_port(router->fabric, part.port)->link);
-		for (size_t j = 0; part.port == FABRIC_NONE && j < part.node_count; j++)
-			router_take_down_node(router, part_node(&part, j));
-	}
-	return 0;
-}
 
 /* A name with a blank or a comma would be read as several hosts. */
 static bool host_is_listable(const struct fabric_node *node)
@@ -219,20 +199,21 @@ static int print_jobs(struct printer *printer, struct impact *impact, const stru
 	vector_for_each(harm, &harms) {
 		const uint64_t *pairs = harm->pairs, *bytes = harm->bytes;
 
-		print_row(printer,
-			  (struct value[]){
-				  value_text(demand->jobs.items[harm->job].id),
-				  value_styled(styles[harm->worst],
-					       value_text(effect_name(harm->worst))),
-				  value_count(pairs[EFFECT_CUT_OFF]),
-				  value_observed(value_bytes(bytes[EFFECT_CUT_OFF]),
-						 harm->unobserved && pairs[EFFECT_CUT_OFF]),
-				  value_count(pairs[EFFECT_REROUTED]),
-				  value_observed(value_bytes(bytes[EFFECT_REROUTED]),
-						 harm->unobserved && pairs[EFFECT_REROUTED]),
-				  value_count(pairs[EFFECT_UNKNOWN]),
-				  value_count(pairs[EFFECT_NONE]),
-			  });
+		print_row(
+			printer,
+			(struct value[]){
+				value_text(demand->jobs.items[harm->job].id),
+				value_styled(styles[harm->worst],
+					     value_text(effect_name(harm->worst))),
+				value_count(pairs[EFFECT_CUT_OFF]),
+				value_unless_unobserved(value_bytes(bytes[EFFECT_CUT_OFF]),
+							harm->unobserved && pairs[EFFECT_CUT_OFF]),
+				value_count(pairs[EFFECT_REROUTED]),
+				value_unless_unobserved(value_bytes(bytes[EFFECT_REROUTED]),
+							harm->unobserved && pairs[EFFECT_REROUTED]),
+				value_count(pairs[EFFECT_UNKNOWN]),
+				value_count(pairs[EFFECT_NONE]),
+			});
 	}
 	print_table_end(printer);
 	print_demand_caveats(printer, demand);
@@ -307,7 +288,7 @@ static int fabric_impact_run(const struct arguments *arguments, struct printer *
 	status = fabric_options_load(arguments, &fabric, error);
 	if (!status && impact_init(&impact, &fabric))
 		status = error_no_memory(error);
-	status = status ?: parts_take_down(arguments, &impact.after, error);
+	status = status ?: fabric_options_take_down(arguments, &impact.after, error);
 	if (!status && arguments->operand_count)
 		status = demand_options_load(arguments, &fabric, &dump, &demand, error);
 	if (!status && print_impact(printer, arguments, &impact, dump ? &demand : NULL))

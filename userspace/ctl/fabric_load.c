@@ -50,26 +50,27 @@ static void print_channel_row(struct printer *printer, const struct demand *dema
 	const struct fabric *fabric = demand->locator.fabric;
 	port_id far = fabric_port(fabric, row->id)->peer;
 
-	print_row(printer, (struct value[]){
-				   value_text(guid_string(fabric_owner(fabric, row->id)->guid)),
-				   value_number(fabric_port(fabric, row->id)->number),
-				   value_text(fabric_port_name(fabric, row->id)),
-				   value_text(fabric_owner(fabric, row->id)->name),
-				   value_text(guid_string(fabric_owner(fabric, far)->guid)),
-				   value_number(fabric_port(fabric, far)->number),
-				   value_text(fabric_port_name(fabric, far)),
-				   value_text(fabric_owner(fabric, far)->name),
-				   value_text(port_string(fabric, row->id)),
-				   value_text(port_string(fabric, far)),
-				   value_observed(value_bytes(row->amount.sum), row->unobserved),
-				   value_observed(value_count(row->amount.count), row->unobserved),
-				   channel_time(fabric, row),
-				   value_count(row->pairs),
-				   value_count(row->job_count),
-				   value_text(demand->jobs.items[row->top_job].id),
-				   value_bool(!row->unobserved),
-				   value_share(VALUE_BAR, row->amount.sum, most),
-			   });
+	print_row(printer,
+		  (struct value[]){
+			  value_text(guid_string(fabric_owner(fabric, row->id)->guid)),
+			  value_number(fabric_port(fabric, row->id)->number),
+			  value_text(fabric_port_name(fabric, row->id)),
+			  value_text(fabric_owner(fabric, row->id)->name),
+			  value_text(guid_string(fabric_owner(fabric, far)->guid)),
+			  value_number(fabric_port(fabric, far)->number),
+			  value_text(fabric_port_name(fabric, far)),
+			  value_text(fabric_owner(fabric, far)->name),
+			  value_text(port_string(fabric, row->id)),
+			  value_text(port_string(fabric, far)),
+			  value_unless_unobserved(value_bytes(row->amount.sum), row->unobserved),
+			  value_unless_unobserved(value_count(row->amount.count), row->unobserved),
+			  channel_time(fabric, row),
+			  value_count(row->pairs),
+			  value_count(row->job_count),
+			  value_text(demand->jobs.items[row->top_job].id),
+			  value_bool(!row->unobserved),
+			  value_share(VALUE_BAR, row->amount.sum, most),
+		  });
 }
 
 static void print_by_link(struct printer *printer, const struct demand *demand,
@@ -125,22 +126,23 @@ static void print_by_job(struct printer *printer, const struct demand *demand,
 		const struct demand_job *job = &demand->jobs.items[row->id];
 		bool busy = row->busiest != FABRIC_NONE;
 
-		print_row(printer,
-			  (struct value[]){
-				  value_text(job->id),
-				  value_text(layer_words[job->layer]),
-				  value_observed(value_bytes(row->amount.sum), row->unobserved),
-				  value_if(row->amount.sum || !row->unobserved,
-					   value_share(VALUE_SHARE, row->amount.sum,
-						       load->total.sum)),
-				  value_observed(value_count(row->amount.count), row->unobserved),
-				  value_count(row->pairs),
-				  value_bool(!row->unobserved),
-				  value_text(busy ? channel_string(demand->locator.fabric,
-								   row->busiest) :
-						    NULL),
-				  value_if(busy, value_bytes(row->busiest_bytes)),
-			  });
+		print_row(printer, (struct value[]){
+					   value_text(job->id),
+					   value_text(layer_words[job->layer]),
+					   value_unless_unobserved(value_bytes(row->amount.sum),
+								   row->unobserved),
+					   value_if(row->amount.sum || !row->unobserved,
+						    value_share(VALUE_SHARE, row->amount.sum,
+								load->total.sum)),
+					   value_unless_unobserved(value_count(row->amount.count),
+								   row->unobserved),
+					   value_count(row->pairs),
+					   value_bool(!row->unobserved),
+					   value_text(busy ? channel_string(demand->locator.fabric,
+									    row->busiest) :
+							     NULL),
+					   value_if(busy, value_bytes(row->busiest_bytes)),
+				   });
 	}
 	print_table_end(printer);
 }
@@ -149,7 +151,8 @@ static void print_load(struct printer *printer, const struct demand *demand,
 		       const struct load *load, enum grouping grouping)
 {
 	print_field(printer, "bytes", "Traffic",
-		    value_observed(value_bytes(load->total.sum), load_is_unobserved(load)));
+		    value_unless_unobserved(value_bytes(load->total.sum),
+					    load_is_unobserved(load)));
 	(grouping == BY_JOB ? print_by_job : print_by_link)(printer, demand, load);
 	print_load_caveats(printer, demand, load);
 }

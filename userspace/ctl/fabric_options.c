@@ -7,7 +7,9 @@
 
 #include "ctl/command.h"
 #include "ctl/host.h"
+#include "ctl/reading.h"
 #include "ctl/subprocess.h"
+#include "fabric/part.h"
 #include "fabric/read.h"
 #include "fabric/shape.h"
 #include "fabric/snapshot.h"
@@ -17,6 +19,8 @@
 #define WARNINGS_SHOWN 10
 #define MAX_RATE 1000000
 
+const struct command_option option_down = { "down", 0, "PART...",
+					    "a switch, a host, or PART:PORT for a cable" };
 const struct command_option option_topology = {
 	"topology", 0, "PATH", "nodes and cables: a file in any known format, or a directory"
 };
@@ -162,4 +166,36 @@ void fabric_print_warnings(const struct fabric *fabric)
 	if (fabric->warnings.count > WARNINGS_SHOWN)
 		command_message(
 			"warning: there are more; \"vernierctl fabric show --json\" lists them");
+}
+
+int fabric_options_take_down(const struct arguments *arguments, struct router *router,
+			     struct error *error)
+{
+	for (size_t i = 0; i < arguments->repeated_count; i++) {
+		struct part part;
+		int status = part_find(router->fabric, arguments->repeated[i], &part, error);
+
+		if (status)
+			return error_prefix(error, status, "--down");
+		if (part.port != FABRIC_NONE &&
+		    fabric_port(router->fabric, part.port)->peer != FABRIC_NONE)
+			router_take_down_link(router, fabric_port(router->fabric, part.port)->link);
+		for (size_t j = 0; part.port == FABRIC_NONE && j < part.node_count; j++)
+			router_take_down_node(router, part_node(&part, j));
+	}
+	return 0;
+}
+
+int fabric_options_keep_inputs(const struct arguments *arguments, const char *path,
+			       struct error *error)
+{
+	static const struct command_option *const files[] = { &option_topology, &option_routes,
+							      &option_names };
+	int status = reading_keep_operands(arguments, path, error);
+
+	for (size_t i = 0; !status && i < ARRAY_SIZE(files); i++)
+		status = reading_keep_option(arguments, files[i], "", path, error);
+	return status ?:
+			reading_keep_option(arguments, &option_snapshot, SNAPSHOT_SUFFIX, path,
+					    error);
 }

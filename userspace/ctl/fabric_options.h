@@ -6,6 +6,7 @@
 #include "ctl/options.h"
 #include "ctl/printer.h"
 #include "fabric/fabric.h"
+#include "fabric/route.h"
 
 #define FABRIC_TEXT_SIZE 720
 
@@ -19,6 +20,7 @@ extern const struct command_option option_at;
 extern const struct command_option option_live;
 extern const struct command_option option_device;
 extern const struct command_option option_rate;
+extern const struct command_option option_down;
 
 #define FABRIC_OPTIONS                                                                   \
 	&option_topology, &option_routes, &option_names, &option_routing, &option_shape, \
@@ -34,6 +36,13 @@ int fabric_options_load(const struct arguments *arguments, struct fabric *fabric
 /* The same, where naming no fabric means --live. */
 int fabric_options_load_or_live(const struct arguments *arguments, struct fabric *fabric,
 				struct error *error);
+
+int fabric_options_take_down(const struct arguments *arguments, struct router *router,
+			     struct error *error);
+
+/* Refuse to write @path where it is a dump or a fabric's file that the command reads. */
+int fabric_options_keep_inputs(const struct arguments *arguments, const char *path,
+			       struct error *error);
 
 /* On stderr, for a fabric that was loaded some other way. */
 void fabric_print_warnings(const struct fabric *fabric);

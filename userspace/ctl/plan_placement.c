@@ -74,7 +74,7 @@ static int options_parse(struct planning *planning, const struct arguments *argu
 		return -EINVAL;
 	for (enum list i = 0; i < LIST_COUNT; i++) {
 		paths[i] = arguments_value(arguments, list_options[i]);
-		if (paths[i] && launch_keep_inputs(arguments, paths[i], error))
+		if (paths[i] && fabric_options_keep_inputs(arguments, paths[i], error))
 			return error_set(error, -EINVAL,
 					 "--%s %s is one of the inputs; name another file",
 					 list_options[i]->name, paths[i]);

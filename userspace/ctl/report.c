@@ -238,20 +238,6 @@ static int report_write(struct report *report, const char *path, size_t top, str
 	return output_file_close(&file, status, error);
 }
 
-static int report_keep_inputs(const struct arguments *arguments, const char *path,
-			      struct error *error)
-{
-	static const struct command_option *const files[] = { &option_topology, &option_routes,
-							      &option_names, &option_evidence };
-	int status = reading_keep_operands(arguments, path, error);
-
-	for (size_t i = 0; !status && i < ARRAY_SIZE(files); i++)
-		status = reading_keep_option(arguments, files[i], "", path, error);
-	return status ?:
-			reading_keep_option(arguments, &option_snapshot, SNAPSHOT_SUFFIX, path,
-					    error);
-}
-
 static int report_run(const struct arguments *arguments, struct printer *printer,
 		      struct error *error)
 {
@@ -269,7 +255,8 @@ static int report_run(const struct arguments *arguments, struct printer *printer
 				 "missing -o FILE; see \"vernierctl report --help\"");
 	if (!report.fabric && arguments_value(arguments, &option_evidence))
 		return error_set(error, -EINVAL, "--evidence needs a fabric");
-	status = report_keep_inputs(arguments, path, error);
+	status = fabric_options_keep_inputs(arguments, path, error) ?:
+			 reading_keep_option(arguments, &option_evidence, "", path, error);
 	status = status ?: selection_parse(&selection, arguments, error);
 	status = status ?: reading_load_operands(arguments, &dump, error);
 	status = status ?: summary_build(&report.summary, dump, &selection, parts, error);

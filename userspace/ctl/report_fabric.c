@@ -218,7 +218,8 @@ static void cable_draw(struct printer *printer, const struct picture *picture, l
 	     cable->suspect ? 4 : 1 + shade / 4.0, a->x, a->y, b->x, b->y,
 	     link_string(picture->fabric, link),
 	     unknown ? "no placed traffic" :
-		       value_string(value_observed(value_bytes(cable->bytes), cable->unobserved)),
+		       value_string(value_unless_unobserved(value_bytes(cable->bytes),
+							    cable->unobserved)),
 	     cable->suspect ? "; a suspect" : "");
 }
 
@@ -304,14 +305,15 @@ static void busiest_print(struct printer *printer, const struct report_fabric *j
 					      TABLE_COLUMNS(columns),
 					      .uncut = true });
 	for (size_t i = 0; i < min_u64(job->load.channels.count, BUSIEST_SHOWN); i++)
-		print_row(
-			printer,
-			(struct value[]){
-				value_text(port_string(&job->fabric, rows[i].id)),
-				value_text(port_string(
-					&job->fabric, fabric_port(&job->fabric, rows[i].id)->peer)),
-				value_observed(value_bytes(rows[i].amount.sum), rows[i].unobserved),
-				value_share(VALUE_BAR, rows[i].amount.sum, rows->amount.sum) });
+		print_row(printer,
+			  (struct value[]){
+				  value_text(port_string(&job->fabric, rows[i].id)),
+				  value_text(
+					  port_string(&job->fabric,
+						      fabric_port(&job->fabric, rows[i].id)->peer)),
+				  value_unless_unobserved(value_bytes(rows[i].amount.sum),
+							  rows[i].unobserved),
+				  value_share(VALUE_BAR, rows[i].amount.sum, rows->amount.sum) });
 	print_table_end(printer);
 	print_load_caveats(printer, &job->demand, &job->load);
 }

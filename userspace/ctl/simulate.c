@@ -21,8 +21,6 @@ static const struct command_option option_lanes = { "lanes", 0, "N",
 static const struct command_option option_model = {
 	"model", 0, "LIST", "KEY=VALUE,... for packets, buffers, delays and hosts"
 };
-static const struct command_option option_down = { "down", 0, "PART...",
-						   "a switch, a host, or PART:PORT for a cable" };
 static const struct command_option option_traffic = {
 	"traffic", 0, "PATTERN", "uniform (the default), transpose, tornado and others"
 };
@@ -253,24 +251,6 @@ static int simulation_parse(struct simulation *simulation, const struct argument
 	return numbers_parse(simulation, error) ?: choices_parse(simulation, error);
 }
 
-static int parts_take_down(const struct arguments *arguments, struct router *router,
-			   struct error *error)
-{
-	for (size_t i = 0; i < arguments->repeated_count; i++) {
-		struct part part;
-		int status = part_find(router->fabric, arguments->repeated[i], &part, error);
-
-		if (status)
-			return error_prefix(error, status, "--down");
-		if (part.port != FABRIC_NONE &&
-		    fabric_port(router->fabric, part.port)->peer != FABRIC_NONE)
-			router_take_down_link(router, fabric_port(router->fabric, part.port)->link);
-		for (size_t j = 0; part.port == FABRIC_NONE && j < part.node_count; j++)
-			router_take_down_node(router, part_node(&part, j));
-	}
-	return 0;
-}
-
 static int networks_make(struct simulation *simulation, struct router *router, enum mode mode,
 			 struct error *error)
 {
@@ -303,7 +283,7 @@ static int simulate_run(const struct arguments *arguments, struct printer *print
 	status = fabric_options_load(arguments, &fabric, error);
 	if (!status && router_init(&router, &fabric))
 		status = error_no_memory(error);
-	status = status ?: parts_take_down(arguments, &router, error);
+	status = status ?: fabric_options_take_down(arguments, &router, error);
 	status = status ?: networks_make(&simulation, &router, mode, error);
 	status = status ?: modes[mode].run(&simulation, printer, error);
 	for (size_t i = 0; i < simulation.router_count; i++)
