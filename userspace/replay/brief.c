@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+#include "replay/brief.h"
+
+#include <errno.h>
+
+static int error_in_dump(struct error *error, int status, const struct options *options)
+{
+	if (!status)
+		return 0;
+	return error_prefix(error, status, "%s%s", options->dumps[0],
+			    options->dump_count > 1 ? " and the others" : "");
+}
+
+static int dumps_load(struct workload *workload, const struct options *options, struct error *error)
+{
+	struct dump *dump = dump_new();
+	int status = dump ? 0 : error_no_memory(error);
+
+	for (size_t i = 0; !status && i < options->dump_count; i++)
+		status = dump_read(dump, options->dumps[i], options->salvage ? DUMP_SALVAGE : 0,
+				   error);
+	if (!status) {
+		status = workload_load(workload, dump, &options->choice, error);
+		error_in_dump(error, status, options);
+	}
+	dump_free(dump);
+	return status;
+}
+
+static void traffic_describe(const struct plan *plan, struct json_object *table)
+{
+	static const char *const ops[] = {
+		[TRANSFER_SEND] = "send",	      [TRANSFER_WRITE] = "write",
+		[TRANSFER_READ] = "read",	      [TRANSFER_ATOMIC] = "atomic",
+		[TRANSFER_COLLECTIVE] = "collective",
+	};
+
+	for (enum transfer transfer = TRANSFER_SEND; transfer < ARRAY_SIZE(ops); transfer++) {
+		struct bucket total = plan_total(plan, transfer);
+		struct json_object *row = total.count ? result_row(table) : NULL;
+
+		result_add(row, "op", result_text(ops[transfer]));
+		result_add(row, "messages", result_number(total.count));
+		result_add(row, "bytes", result_number(total.sum));
+	}
+}
+
+static void omissions_describe(const struct plan *plan, struct json_object *table)
+{
+	static const char *const reasons[OMISSION_COUNT] = {
+		[OMITTED_PEER] = "unknown-peer",
+		[OMITTED_CALL] = "unknown-call",
+		[OMITTED_COMMUNICATOR] = "foreign-communicator",
+	};
+
+	for (size_t i = 0; i < OMISSION_COUNT; i++) {
+		struct json_object *row = plan->omitted[i].count ? result_row(table) : NULL;
+
+		result_add(row, "reason", result_text(reasons[i]));
+		result_add(row, "messages", result_number(plan->omitted[i].count));
+		result_add(row, "bytes", result_number(plan->omitted[i].sum));
+	}
+}
+
+static void plan_describe(const struct plan *plan, const struct workload *workload,
+			  struct json_object *result)
+{
+	bool complete = workload->complete;
+
+	for (size_t i = 0; i < OMISSION_COUNT; i++)
+		complete &= !plan->omitted[i].count;
+	result_add(result, "layer",
+		   result_text(workload->layer == VERNIER__LAYER__LAYER_MPI ? "mpi" : "shmem"));
+	result_add(result, "recorded_ranks", result_number(workload->ranks));
+	result_add(result, "missing_ranks",
+		   result_number(workload->ranks - workload->recorded_ranks));
+	result_add(result, "complete", result_bool(complete));
+	traffic_describe(plan, result_table(result, "traffic"));
+	omissions_describe(plan, result_table(result, "left_out"));
+}
+
+static int plan_check(const struct plan *plan, const struct options *options, bool sampled,
+		      struct error *error)
+{
+	if (plan->lines.count)
+		return 0;
+	if (!plan->omitted[OMITTED_PEER].count)
+		return error_set(error, -ENODATA, "has nothing that can be replayed");
+	return error_set(error, -ENODATA, "names no peers; record the dimension \"peer\"%s",
+			 sampled || options->task == TASK_CONTEST ?
+				 "" :
+				 ", or replay a pattern with --sample");
+}
+
+int brief_replay(struct plan *plan, const struct options *options, uint32_t ranks,
+		 struct json_object *result, struct error *error)
+{
+	struct workload workload = { 0 };
+	int status = dumps_load(&workload, options, error);
+	bool sampled = options->sample || workload.ranks != ranks;
+
+	if (!status) {
+		status = sampled ? plan_sample(plan, &workload, ranks, options->seed, error) :
+				   plan_exact(plan, &workload, error);
+		status = status ?: plan_check(plan, options, sampled, error);
+		error_in_dump(error, status, options);
+	}
+	if (!status) {
+		result_add(result, "mode", result_text(sampled ? "sampled" : "exact"));
+		result_add(result, "seed", result_number_if(sampled, options->seed));
+		plan_describe(plan, &workload, result);
+	}
+	workload_free(&workload);
+	return status;
+}
+
+/* A root gets nothing where data spreads from it, and sends nothing where data gathers. */
+static int root_guess(struct handiwork *handiwork, const struct plan *plan, enum contest_kind kind)
+{
+	bool spreads = kind == CONTEST_BROADCAST || kind == CONTEST_SCATTER;
+	uint64_t *counts = calloc(plan->ranks, sizeof(*counts));
+
+	if (!counts)
+		return -ENOMEM;
+	vector_for_each(line, &plan->lines)
+		counts[spreads == (line->transfer == TRANSFER_READ) ? line->source :
+								      line->destination] +=
+			line->count;
+	for (uint32_t rank = 0; kind <= CONTEST_REDUCE && rank < plan->ranks; rank++)
+		if (counts[rank] < counts[handiwork->root])
+			handiwork->root = rank;
+	free(counts);
+	return 0;
+}
+
+/* Each call uses a pair once, but for a ring, which goes round once to gather and twice to reduce. */
+static uint64_t calls_guess(const struct workload *workload, enum contest_kind kind)
+{
+	const struct tally *first = workload->tallies.items, *end;
+	uint64_t least = UINT64_MAX, pairs = 0, laps;
+
+	for (; first < workload_end(workload); first = end) {
+		end = workload_flow_end(workload, first);
+		if (first->key.call || first->key.source == first->key.destination)
+			continue;
+		least = min_u64(least, tallies_total(first, end).count);
+		pairs++;
+	}
+	if (!pairs)
+		return 1;
+	if (pairs != workload->ranks || workload->ranks < 3 || kind < CONTEST_ALLGATHER)
+		return least;
+	laps = kind == CONTEST_ALLREDUCE ? 2 : 1;
+	return max_u64(least / (laps * (workload->ranks - 1)), 1);
+}
+
+/* Of the pattern that was asked for, which comes before those within it. */
+static uint64_t calls_count(const struct workload *workload, const struct options *options)
+{
+	uint64_t instances = workload->phases.count > 1 ? workload->phases.items[1].instances : 0;
+
+	if (options->calls)
+		return options->calls;
+	return max_u64(options->choice.pattern ? instances : 0,
+		       calls_guess(workload, options->contest));
+}
+
+static int contest_plan(struct plan *plan, const struct workload *workload,
+			const struct options *options, uint32_t ranks, struct error *error)
+{
+	int status;
+
+	if (workload->ranks != ranks)
+		return error_set(error, -EINVAL,
+				 "was recorded on %u ranks, not %u; start as many, or leave the "
+				 "dump out to time a textbook version",
+				 workload->ranks, ranks);
+	status = plan_exact(plan, workload, error);
+	if (status)
+		return status;
+	plan_drop_collectives(plan);
+	return plan_check(plan, options, false, error);
+}
+
+int brief_contest(struct plan *plan, struct handiwork *handiwork, const struct options *options,
+		  uint32_t ranks, struct json_object *result, struct error *error)
+{
+	struct workload workload = { 0 };
+	int status = dumps_load(&workload, options, error);
+
+	if (!status) {
+		status = contest_plan(plan, &workload, options, ranks, error);
+		error_in_dump(error, status, options);
+	}
+	if (!status && root_guess(handiwork, plan, options->contest))
+		status = error_no_memory(error);
+	if (!status) {
+		handiwork->calls = calls_count(&workload, options);
+		result_add(result, "calls", result_number(handiwork->calls));
+		plan_describe(plan, &workload, result);
+	}
+	workload_free(&workload);
+	return status;
+}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: MIT
+/* Once all streams are read: patterns become phases, communicators groups, and windows epochs. */
+#include <errno.h>
+
+#include "analysis/order.h"
+#include "replay/workload_private.h"
+
+#define MAX_MEMBERS (UINT64_C(1) << 27)
+
+struct group_entry {
+	uint64_t key; /* a communicator's members_hash */
+	uint32_t number; /* 0 where it cannot be made again */
+};
+
+struct settler {
+	struct loader *loader;
+	struct workload *workload;
+	struct map groups;
+	uint32_t *marks; /* by rank: the latest attempt at a group that had it */
+	uint32_t attempts;
+};
+
+static int path_compare(const void *left, const void *right, void *names)
+{
+	const struct path_record *a = *(struct path_record *const *)left;
+	const struct path_record *b = *(struct path_record *const *)right;
+
+	return compare_u64(a->first_reference, b->first_reference) ?:
+		       names_compare(names, a->key, b->key);
+}
+
+/* The outermost pattern around @key whose whole instances were sampled, as that has the order. */
+static struct path_record *path_leader(const struct loader *loader, uint64_t key)
+{
+	struct path_record *leader = map_find(&loader->paths, &key);
+	const struct pattern_node *node;
+
+	while ((node = patterns_node(&loader->patterns, key)) && (key = node->parent)) {
+		struct path_record *outer = map_find(&loader->paths, &key);
+
+		if (outer && outer->sampled && !outer->phase.truncated)
+			leader = outer;
+	}
+	return leader;
+}
+
+static int phases_number(struct loader *loader)
+{
+	struct workload *workload = loader->workload;
+	VECTOR(struct path_record *) leaders = { 0 };
+	int status = vector_push(&workload->phases, (struct workload_phase){ 0 });
+
+	map_for_each(struct path_record, path, &loader->paths)
+		if (!status && path_leader(loader, path->key) == path)
+			status = vector_push(&leaders, path);
+	vector_sort(&leaders, path_compare, &loader->catalog.names);
+	for (size_t i = 0; !status && i < leaders.count; i++) {
+		leaders.items[i]->number = workload->phases.count;
+		status = vector_push(&workload->phases, leaders.items[i]->phase);
+		if (!status)
+			leaders.items[i]->phase.partners = leaders.items[i]->phase.distances =
+				(struct histogram){ 0 };
+	}
+	vector_free(&leaders);
+	return status;
+}
+
+static uint32_t path_phase(const struct loader *loader, name_id path)
+{
+	const struct path_record *leader = path_leader(loader, path);
+
+	return leader ? leader->number : 0;
+}
+
+/* Returns 1 where the members are distinct ranks of this launch, 0 where not, or an errno. */
+static int members_expand(struct settler *settler, const struct communicator *communicator)
+{
+	struct workload *workload = settler->workload;
+
+	settler->attempts++;
+	for (size_t i = 0; i < communicator->run_count; i++) {
+		const struct member_run *run = &communicator->runs[i];
+
+		for (int64_t j = 0; j < run->count; j++) {
+			uint64_t rank = run->first + j * run->stride;
+
+			if (run->world != settler->loader->world || rank >= workload->ranks ||
+			    settler->marks[rank] == settler->attempts)
+				return 0;
+			if (workload->members.count == MAX_MEMBERS)
+				return -E2BIG;
+			settler->marks[rank] = settler->attempts;
+			if (vector_push(&workload->members, (uint32_t)rank))
+				return -ENOMEM;
+		}
+	}
+	return 1;
+}
+
+/* Communicators with the same members are one group. Returns its number, 0 or an errno. */
+static int group_number(struct settler *settler, communicator_id id)
+{
+	const struct communicator *communicator =
+		communicators_get(&settler->loader->catalog.communicators, id);
+	struct workload *workload = settler->workload;
+	struct group group = { workload->members.count, communicator->size };
+	struct group_entry *entry;
+	bool added;
+	int status;
+
+	if (!communicator->size || communicator->run_count != communicator->local_run_count)
+		return 0;
+	entry = map_insert(&settler->groups, &communicator->members_hash, &added);
+	if (!entry || !added)
+		return entry ? (int)entry->number : -ENOMEM;
+	status = members_expand(settler, communicator);
+	if (status <= 0) {
+		workload->members.count = group.first_member;
+		return status;
+	}
+	entry->number = workload->groups.count;
+	return vector_push(&workload->groups, group) ?: (int)entry->number;
+}
+
+/* Renumber @key, and make @bytes those of one block where the call has one for each member. */
+static int key_settle(struct settler *settler, struct flow_key *key, uint64_t *bytes)
+{
+	int group = key->call ? group_number(settler, key->group) : 0;
+
+	if (group < 0)
+		return group;
+	key->phase = path_phase(settler->loader, key->phase);
+	key->group = group;
+	if (group && call_has(key->call, CALL_PERSONAL))
+		*bytes /= settler->workload->groups.items[group].size;
+	return 0;
+}
+
+static int tally_compare(const void *left, const void *right, void *unused)
+{
+	const struct tally *a = left, *b = right;
+	int order = flow_key_compare(&a->key, &b->key);
+
+	order = order ?: compare_u64(a->cell.sum / a->cell.count, b->cell.sum / b->cell.count);
+	order = order ?: compare_u64(a->cell.count, b->cell.count);
+	return order ?: compare_u64(a->cell.sum, b->cell.sum);
+}
+
+static int tallies_settle(struct settler *settler)
+{
+	struct workload *workload = settler->workload;
+	size_t kept = 0;
+
+	vector_for_each(tally, &workload->tallies) {
+		int status = key_settle(settler, &tally->key, &tally->cell.sum);
+
+		if (status)
+			return status;
+		if (!tally->key.call || tally->key.group)
+			workload->tallies.items[kept++] = *tally;
+		else if (tally->key.transfer == TRANSFER_COLLECTIVE)
+			bucket_add(&workload->omitted[OMITTED_COMMUNICATOR], tally->cell);
+	}
+	workload->tallies.count = kept;
+	vector_sort(&workload->tallies, tally_compare, NULL);
+	return 0;
+}
+
+static int script_compare(const void *left, const void *right, void *unused)
+{
+	const struct script *a = left, *b = right;
+	int order = compare_u64(a->phase, b->phase);
+
+	order = order ?: compare_u64(a->rank, b->rank);
+	return order ?: compare_u64(a->first_step, b->first_step);
+}
+
+static int scripts_settle(struct settler *settler)
+{
+	struct workload *workload = settler->workload;
+	size_t kept = 0;
+
+	vector_for_each(step, &workload->steps) {
+		int status = key_settle(settler, &step->key, &step->bytes);
+
+		if (status)
+			return status;
+	}
+	vector_for_each(script, &workload->scripts) {
+		const struct path_record *leader = path_leader(settler->loader, script->phase);
+
+		if (leader->key != script->phase)
+			continue;
+		script->phase = leader->number;
+		workload->scripts.items[kept++] = *script;
+	}
+	workload->scripts.count = kept;
+	vector_sort(&workload->scripts, script_compare, NULL);
+	return 0;
+}
+
+static int paces_settle(const struct loader *loader)
+{
+	uint64_t first_ns = UINT64_MAX, last_ns = 0, width_ns = 1;
+	struct workload *workload = loader->workload;
+
+	vector_for_each(window, &loader->windows) {
+		first_ns = min_u64(first_ns, window->start_ns);
+		last_ns = max_u64(last_ns, window->start_ns);
+		width_ns = max_u64(width_ns, window->width_ns);
+	}
+	workload->epoch_count = 1;
+	if (first_ns >= last_ns)
+		return 0;
+	while ((last_ns - first_ns) / width_ns >= MAX_EPOCHS)
+		width_ns *= 2;
+	workload->epoch_count = (last_ns - first_ns) / width_ns + 1;
+	workload->paces = calloc(workload->ranks, sizeof(*workload->paces));
+	if (!workload->paces)
+		return -ENOMEM;
+	vector_for_each(window, &loader->windows) {
+		struct pace *pace = &workload->paces[window->rank];
+
+		bucket_add(&pace->epochs[(window->start_ns - first_ns) / width_ns], window->sent);
+	}
+	return 0;
+}
+
+int workload_settle(struct loader *loader, struct error *error)
+{
+	struct workload *workload = loader->workload;
+	struct settler settler = { .loader = loader,
+				   .workload = workload,
+				   .groups = MAP_OF(struct group_entry),
+				   .marks = calloc(workload->ranks, sizeof(uint32_t)) };
+	int status = settler.marks ? vector_push(&workload->groups, (struct group){ 0 }) : -ENOMEM;
+
+	status = status ?: phases_number(loader);
+	status = status ?: tallies_settle(&settler);
+	status = status ?: scripts_settle(&settler);
+	status = status ?: paces_settle(loader);
+	map_free(&settler.groups);
+	free(settler.marks);
+	if (status == -E2BIG)
+		return error_set(error, status, "its communicators have over 2^27 members in all");
+	return status ? error_no_memory(error) : 0;
+}
