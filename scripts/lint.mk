@@ -25,6 +25,8 @@ tidy: $(TIDY_STAMPS)
 TIDY_STEPS ?= 40000
 TIDY_FLAGS = -std=gnu11 $(ALL_CPPFLAGS) $(TEST_CPPFLAGS)
 build/tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
+build/tidy/userspace/replay/%: TIDY_FLAGS += $(call mpi_includes,ompi-c)
+build/tidy/tests/replay/%: TIDY_FLAGS += $(call mpi_includes,ompi-c)
 build/tidy/%.ok: % .clang-tidy | lint-inputs
 	$(say) TIDY $<
 	$(Q)mkdir -p $(@D)
@@ -51,7 +53,8 @@ typecheck: source-check module-check ## Check with -Werror, and the module with 
 source-check: $(GENERATED_HEADERS) $(SKELETONS)
 	$(say) CHECK userspace
 	$(Q)for compiler in $(CC) $(CLANG); do \
-		$$compiler $(ALL_CPPFLAGS) $(ALL_CFLAGS) -Werror -fsyntax-only userspace/*/*.c || exit; \
+		$$compiler $(ALL_CPPFLAGS) $(call mpi_includes,ompi-c) $(ALL_CFLAGS) -Werror \
+			-fsyntax-only userspace/*/*.c || exit; \
 	done
 
 module-check: $(SERIES:%=build/kernels/%/release)
