@@ -1,0 +1,91 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# vernier-replay on both MPIs, seen by Open MPI's monitoring and by recording the replay itself.
+. tests/replay/lib.sh
+
+# Collectives on inter-communicators are left out.
+same_traffic() {
+	ledger_went_well && [ "$(traffic "$1" | wc -l)" -ge "$2" ] &&
+		diff <(traffic "$1" | grep -v '|') <(traffic "$job/dumps")
+}
+
+output_has() {
+	ledger_went_well && json_has "$1" <"$job/output"
+}
+
+# record MPI PROGRAM: one of tests/mpi, as $work/PROGRAM.
+record() {
+	ledger_job "$1" 4 "$(mpi_program "$1" "$2")" "${@:3}"
+	mv "$job/dumps" "$work/$2"
+}
+
+# bytes_by_pair DUMP KIND TIMES
+bytes_by_pair() {
+	dump_series "$1" | awk -v kind="$2" -v times="$3" '$3 == kind { bytes[$1 " " $5] += $8 * times }
+		END { for (pair in bytes) print pair, bytes[pair] }' | sort
+}
+
+# Two runs by sends, one by puts and one by blocks.
+methods_deliver() {
+	output_has '[.methods[].method] == ["point-to-point", "persistent", "neighbourhood", "one-sided"]
+		and .time_ns == ([.methods[].median_ns] | min)' &&
+		diff <(mpi_pairs "$1" | awk '{ print $1, $2, 2 * $3, 2 * $4 }') <(mpi_pairs "$job/dumps") &&
+		diff <(bytes_by_pair "$1" send 1) <(bytes_by_pair "$job/dumps" write 1) &&
+		diff <(bytes_by_pair "$1" send 1) <(bytes_by_pair "$job/dumps" share 1)
+}
+
+# On a grid of 2 by 2 by 1, a rank has four partners, itself included.
+sample_is_matched() {
+	output_has '.mode == "sampled" and .seed == 7 and .recorded_ranks == 4' &&
+		[ "$(mpi_pairs "$job/dumps" | awk '{ m += $3; b += $4 } END { print m, b }')" = \
+			"$(jq -r '.traffic[0] | "\(.messages) \(.bytes)"' "$job/output")" ] &&
+		[ "$(mpi_pairs "$job/dumps" | wc -l)" = 20 ]
+}
+
+check_application "LAMMPS melt" lmp -in /usr/share/lammps/examples/melt/in.melt -log none -screen none
+
+record openmpi collectives
+record mpich neighbours
+record mpich windows
+record openmpi replay_halo 5
+for mpi in $MPIS; do
+	replay_recorded "$mpi" 4 "$work/collectives"
+	check "$mpi: every collective, on its members and with its root and shares" same_traffic "$work/collectives" 300
+	check "$mpi: what is left out is said" output_has '.complete == false and .left_out[0].reason == "foreign-communicator"'
+	replay_recorded "$mpi" 4 "$work/neighbours"
+	check "$mpi: neighbourhood collectives" same_traffic "$work/neighbours" 16
+	replay_recorded "$mpi" 4 "$work/windows"
+	check "$mpi: puts, gets and atomics" same_traffic "$work/windows" 20
+	replay_recorded "$mpi" 4 "$work/replay_halo" --pattern halo --method all --repeat 1
+	check "$mpi: each method delivers each pair's bytes" methods_deliver "$work/replay_halo"
+done
+replay_recorded mpich 5 "$work/replay_halo" --seed 7
+check "at another size, what is planned is sent" sample_is_matched
+
+# Blocking sends of rendezvous size, in samples that wait for each other, and a rank that is missing.
+for rank in 0 1 2; do
+	echo "header { } processes { pid 1$rank rank_known 1 rank $rank world_size 4 } patterns { name knot }
+	peers { rank_known 1 rank $(((rank + 1) % 3)) } peers { rank_known 1 rank $(((rank + 2) % 3)) } peers { rank_known 1 rank 3 }
+	series { process 1 layer mpi pattern 1 op send peer 1 sizes 30x100000 }
+	series { process 1 layer mpi pattern 1 op send peer 3 sizes 3x100000,1100x1 }
+	pattern_profiles { process 1 pattern 1 layer mpi instances 1 sample {
+		steps { op recv call recv peer 2 bytes 100000 } steps { op send call ssend peer 1 bytes 100000 } } };"
+done | make_dump "$work/knot.vernier"
+replay_recorded openmpi 4 "$work/knot.vernier" --memory 512K
+check "samples that contradict each other replay, in little memory" same_traffic "$work/knot.vernier" 6
+check "a missing rank is said" output_has '.missing_ranks == 1 and .complete == false'
+check_exit "a message that does not fit is refused" 2 'needs [0-9]+ bytes of buffers, and --memory allows 1024' \
+	replay mpich 4 "$work/knot.vernier" --memory 1K
+check_exit "text has units" 0 'Mode +exact.*send +3399 +9671 KiB' replay mpich 4 "$work/knot.vernier" --dry-run
+check_exit "a missing dump is named" 2 "^vernier-replay: .*$work/none" replay mpich 2 "$work/none"
+check_exit "so is a missing pattern" 2 'knot.vernier: has no pattern "halo"' replay mpich 2 "$work/knot.vernier" --pattern halo
+
+check_exit "--help" 0 'Example: mpirun' vernier-replay --help
+check_exit "--version" 0 '^vernier-replay [0-9.]+$' replay mpich 2 --version
+check_exit "bad usage is said once" 2 '^vernier-replay: unknown option --fast; see "vernier-replay --help"$' replay mpich 2 --fast
+check_exit "a bad method" 2 'none of point-to-point' vernier-replay dump --method post
+check_exit "an option of another task" 2 '--method does not go with --calibrate' vernier-replay --calibrate --method all
+check_exit "a size of nothing" 2 '--bytes must be from 1' vernier-replay --collective gather --bytes 0
+check_equal "every option is in the man page" "" "$(vernier-replay --help | grep -oE -- '--[a-z-]+' | sort -u |
+	grep -vxFf <(sed 's/\\-/-/g' Documentation/vernier-replay.1 | grep -oE -- '--[a-z-]+'))"
+tap_done
