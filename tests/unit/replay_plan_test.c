@@ -43,8 +43,8 @@ static void rank_end(struct dump *dump)
 
 static void say_sends(unsigned int pattern, unsigned int peer, const char *sizes)
 {
-	say("series { process 1 layer mpi op send pattern %u peer %u sizes %s } ", pattern, peer + 1,
-	    sizes);
+	say("series { process 1 layer mpi op send pattern %u peer %u sizes %s } ", pattern,
+	    peer + 1, sizes);
 }
 
 /* @ranks is 0 for the exact plan. Frees @dump. */
@@ -330,7 +330,8 @@ static int stages_apart(const char *first, const char *second)
 	return apart;
 }
 
-#define SEND(peer, offset) "steps { op send call send bytes 8 peer " #peer " offset_ns " #offset " } "
+#define SEND(peer, offset) \
+	"steps { op send call send bytes 8 peer " #peer " offset_ns " #offset " } "
 #define RECEIVE(peer) "steps { op recv call recv bytes 8 peer " #peer " } "
 
 TEST(an_answer_follows_its_question)

@@ -96,10 +96,13 @@ static int action_add(struct batch *batch, struct usage *usage, struct action ac
 	action.offset = *used;
 	*needed = max_u64(*needed, *used + action.bytes);
 	if (burst->kind == BURST_ONE_SIDED)
-		batch->window_bytes = max_u64(batch->window_bytes, max_u64(*used + action.bytes, 1));
+		batch->window_bytes =
+			max_u64(batch->window_bytes, max_u64(*used + action.bytes, 1));
 	/* A blocking send is done with its buffer when it returns. */
-	if (action.transfer != TRANSFER_SEND || action.mode == MODE_IMMEDIATE || !batch->burst_bytes)
-		*used += (action.bytes + BUFFER_ALIGNMENT - 1) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
+	if (action.transfer != TRANSFER_SEND || action.mode == MODE_IMMEDIATE ||
+	    !batch->burst_bytes)
+		*used +=
+			(action.bytes + BUFFER_ALIGNMENT - 1) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
 	return vector_push(&batch->actions, action);
 }
 

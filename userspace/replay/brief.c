@@ -30,8 +30,10 @@ static int dumps_load(struct workload *workload, const struct options *options, 
 static void traffic_describe(const struct plan *plan, struct json_object *table)
 {
 	static const char *const ops[] = {
-		[TRANSFER_SEND] = "send",	      [TRANSFER_WRITE] = "write",
-		[TRANSFER_READ] = "read",	      [TRANSFER_ATOMIC] = "atomic",
+		[TRANSFER_SEND] = "send",
+		[TRANSFER_WRITE] = "write",
+		[TRANSFER_READ] = "read",
+		[TRANSFER_ATOMIC] = "atomic",
 		[TRANSFER_COLLECTIVE] = "collective",
 	};
 

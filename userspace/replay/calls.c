@@ -55,7 +55,7 @@ bool call_has(enum collective_call call, unsigned int traits)
 
 enum transfer_mode call_mode(const char *name)
 {
-	static const char *const blocking[] = { "send", "bsend", "rsend",    "sendrecv",
+	static const char *const blocking[] = { "send", "bsend", "rsend",	    "sendrecv",
 						"recv", "mrecv", "sendrecv_replace" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(blocking); i++)

@@ -33,7 +33,7 @@ static int answer(const struct options *options, int status, struct error *error
 
 static int perform(const struct options *options)
 {
-	static int (*const tasks[])(struct team *team) = {
+	static int (*const tasks[])(struct team * team) = {
 		[TASK_REPLAY] = replay_main,
 		[TASK_CONTEST] = contest_main,
 		[TASK_CALIBRATE] = calibrate_main,

@@ -180,7 +180,8 @@ static void sizes_report(struct bench *bench)
 	result_add(result, "bandwidth_bytes_per_second", result_number(best));
 }
 
-static void collective_report(struct json_object *table, const char *name, int bytes, double time_ns)
+static void collective_report(struct json_object *table, const char *name, int bytes,
+			      double time_ns)
 {
 	struct json_object *row = result_row(table);
 
@@ -213,7 +214,8 @@ static int collectives_report(const struct bench *bench)
 	collective_report(table, "barrier", 0, bench_measure(bench, barrier_work, NULL));
 	for (enum contest_kind kind = 0; kind < CONTEST_COUNT; kind++)
 		for (size_t i = 0; !status && i < ARRAY_SIZE(sizes); i++)
-			if ((2 * (uint64_t)team->size + 1) * sizes[i] <= team->options->memory_bytes)
+			if ((2 * (uint64_t)team->size + 1) * sizes[i] <=
+			    team->options->memory_bytes)
 				status = collective_measure(bench, table, kind, sizes[i]);
 	return status;
 }

@@ -75,7 +75,8 @@ static void call_measure(struct call *call, const struct player *player,
 		call_lay_out(call, player, action->number);
 		return;
 	}
-	call->send_bytes = action->bytes * (spans && call_has(kind, CALL_PERSONAL) ? call->size : 1);
+	call->send_bytes =
+		action->bytes * (spans && call_has(kind, CALL_PERSONAL) ? call->size : 1);
 	call->receive_bytes = action->bytes * (spans && collects ? call->size : 1);
 }
 
@@ -127,9 +128,10 @@ static void line_connect(struct player *player, const struct line *line)
 		if ((int)share->destination == call.rank)
 			call.receive_starts[sources++] = (int)share->source;
 	}
-	MPI_Dist_graph_create_adjacent(call.group, sources, call.receive_starts, call.receive_counts,
-				       destinations, call.send_starts, call.send_counts,
-				       MPI_INFO_NULL, 0, line_graph(player, line));
+	MPI_Dist_graph_create_adjacent(call.group, sources, call.receive_starts,
+				       call.receive_counts, destinations, call.send_starts,
+				       call.send_counts, MPI_INFO_NULL, 0,
+				       line_graph(player, line));
 }
 
 void collectives_connect(struct player *player)

@@ -60,8 +60,8 @@ static int version_warm_up(struct match *match, enum version version)
 					version_names[version]);
 	if (status)
 		return status;
-	match->iterations[version] =
-		match->handiwork.calls ?: team_iterations(match->team, contest_work, entry);
+	match->iterations[version] = match->handiwork.calls ?:
+					     team_iterations(match->team, contest_work, entry);
 	return match->handiwork.calls ? version_time(match, version, &unused_ns) : 0;
 }
 
@@ -91,8 +91,9 @@ static void match_report(const struct match *match, uint64_t *times)
 	result_add(result, "root",
 		   result_number_if(options->contest <= CONTEST_REDUCE, match->contest.root));
 	result_add(result, "hand_built",
-		   result_text(options->dump_count ? "dump" :
-						     textbook_versions[options->contest].algorithm));
+		   result_text(options->dump_count ?
+				       "dump" :
+				       textbook_versions[options->contest].algorithm));
 	result_add(result, "runs", result_number(options->repeat));
 	result_add(result, "fastest", result_text(version_names[best]));
 }

@@ -115,8 +115,8 @@ int contest_verify(struct contest *contest, struct team *team, contest_version *
 		memcpy(contest->output, contest->input, contest->bytes);
 	version(contest);
 	if (!output_is_right(contest))
-		status = error_set(&team->error, -EIO, "the %s %s gave rank %d the wrong data", name,
-				   contest_names[contest->kind], team->rank);
+		status = error_set(&team->error, -EIO, "the %s %s gave rank %d the wrong data",
+				   name, contest_names[contest->kind], team->rank);
 	return team_agree(team, status);
 }
 

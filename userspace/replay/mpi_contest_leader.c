@@ -42,8 +42,8 @@ static int nodes_allocate(struct contest *contest, struct team *team)
 	status = team_check_memory(team, contest_bytes(contest) + 2 * blocks * contest->bytes);
 	if (status)
 		return status;
-	nodes->sizes = calloc(4 * (size_t)nodes->count + contest->size + nodes->local_size,
-			      sizeof(int));
+	nodes->sizes =
+		calloc(4 * (size_t)nodes->count + contest->size + nodes->local_size, sizeof(int));
 	nodes->staging[0] = buffer_new(blocks * contest->bytes);
 	nodes->staging[1] = buffer_new(blocks * contest->bytes);
 	if (!nodes->sizes || !nodes->staging[0] || !nodes->staging[1])
@@ -225,8 +225,8 @@ static void leader_alltoall(const struct contest *contest)
 			      nodes->pair_starts, contest->block, nodes->leaders);
 		alltoall_unpack(contest);
 	}
-	MPI_Scatter(nodes->staging[1], contest->size, contest->block, contest->output, contest->size,
-		    contest->block, 0, nodes->local);
+	MPI_Scatter(nodes->staging[1], contest->size, contest->block, contest->output,
+		    contest->size, contest->block, 0, nodes->local);
 }
 
 contest_version *const leader_versions[CONTEST_COUNT] = {

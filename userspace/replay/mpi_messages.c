@@ -34,8 +34,8 @@ static int receive_start(struct player *player, const struct action *action, boo
 	struct payload payload = payload_of(action->bytes);
 
 	if (blocking)
-		MPI_Recv(player->receive.data, payload.count, payload.type, action->peer, REPLAY_TAG,
-			 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+		MPI_Recv(player->receive.data, payload.count, payload.type, action->peer,
+			 REPLAY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 	else
 		MPI_Irecv(player->receive.data + action->offset, payload.count, payload.type,
 			  action->peer, REPLAY_TAG, MPI_COMM_WORLD, request);
@@ -119,8 +119,8 @@ static int burst_make_requests(struct player *player, const struct burst *burst,
 
 	for (uint32_t i = 0; burst->kind == BURST_MESSAGES && i < burst->count; i++) {
 		struct action *action = &player->batch.actions.items[burst->first + i];
-		struct request_entry wanted = { .key = { action->bytes, action->offset, action->peer,
-							 i, action->transfer } };
+		struct request_entry wanted = { .key = { action->bytes, action->offset,
+							 action->peer, i, action->transfer } };
 		bool added;
 		struct request_entry *entry = map_insert(made, &wanted.key, &added);
 

@@ -65,16 +65,16 @@ static int burst_survey(struct player *player, const struct burst *burst, struct
 	struct graph *graph = burst_graph(player, burst);
 
 	for (action = first; action < first + burst->count; action++) {
-		uint64_t key = ((uint64_t)action->peer * MAX_GRAPHS + burst->stage % MAX_GRAPHS) *
-				       SIDES +
-			       action->transfer;
+		uint64_t key =
+			((uint64_t)action->peer * MAX_GRAPHS + burst->stage % MAX_GRAPHS) * SIDES +
+			action->transfer;
 		struct side *side = &graph->sides[action->transfer];
 		struct neighbour *neighbour;
 		bool added;
 		struct neighbour_entry *entry = map_insert(slots, &key, &added);
 
-		if (!entry ||
-		    (added && vector_push(&side->neighbours, (struct neighbour){ .rank = action->peer })))
+		if (!entry || (added && vector_push(&side->neighbours,
+						    (struct neighbour){ .rank = action->peer })))
 			return -ENOMEM;
 		if (added)
 			entry->slot = side->neighbours.count - 1;
@@ -246,7 +246,8 @@ static int one_sided_prepare(struct player *player)
 
 	for (size_t i = 0; !status && i < MAX_GRAPHS; i++)
 		bytes = max_u64(bytes, graph_share_out(&neighbourhood->graphs[i]));
-	status = status ?: team_agree(player->team, team_check_memory(player->team, bytes + others));
+	status = status ?:
+			  team_agree(player->team, team_check_memory(player->team, bytes + others));
 	if (status)
 		return status;
 	MPI_Win_allocate((MPI_Aint)bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base,

@@ -154,8 +154,9 @@ static int batch_lay_out(struct player *player)
 	int status = batch_build(batch) ? error_no_memory(&team->error) : 0;
 
 	status = status ?: collectives_measure(player);
-	status = status ?: team_check_memory(team, batch->send_bytes + batch->receive_bytes +
-							   batch->window_bytes);
+	status = status ?:
+			  team_check_memory(team, batch->send_bytes + batch->receive_bytes +
+							  batch->window_bytes);
 	if (!status && (!buffer_fit(&player->send, batch->send_bytes) ||
 			!buffer_fit(&player->receive, batch->receive_bytes)))
 		status = error_no_memory(&team->error);

@@ -175,8 +175,9 @@ static int quantities_parse(struct options *options, const char *const *values, 
 		if (text && quantities[i].parse(text, value, error))
 			return error_prefix(error, -EINVAL, "--%s", name);
 		if (text && (*value < quantities[i].least || *value > quantities[i].most))
-			return error_set(error, -ERANGE, "--%s must be from %" PRIu64 " to %" PRIu64,
-					 name, quantities[i].least, quantities[i].most);
+			return error_set(error, -ERANGE,
+					 "--%s must be from %" PRIu64 " to %" PRIu64, name,
+					 quantities[i].least, quantities[i].most);
 	}
 	return 0;
 }

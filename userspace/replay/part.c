@@ -27,7 +27,8 @@ static int group_seat(struct part *parts, const struct plan *plan, uint32_t numb
 		const struct part *part = &parts[members[i]];
 
 		if (part->seats.count)
-			*split = max_u64(*split, part->seats.items[part->seats.count - 1].split + 1);
+			*split =
+				max_u64(*split, part->seats.items[part->seats.count - 1].split + 1);
 	}
 	for (uint32_t i = 0; i < group->size; i++)
 		if (vector_push(&parts[members[i]].seats, ((struct seat){ *split, number, i, 0 })))

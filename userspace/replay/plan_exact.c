@@ -165,7 +165,8 @@ static int share_add(struct planner *planner, const struct tally *first, const s
 	struct bucket rest = { calls - min_u64(total.count, calls), 0 };
 	struct dealer dealer;
 
-	if (line.source == NO_RANK || (line.destination == NO_RANK && key->call != CALL_ALLGATHERV)) {
+	if (line.source == NO_RANK ||
+	    (line.destination == NO_RANK && key->call != CALL_ALLGATHERV)) {
 		bucket_add(&planner->plan->omitted[OMITTED_PEER], total);
 		return 0;
 	}
@@ -203,7 +204,9 @@ static int collective_add_seated(struct planner *planner, const struct tally *fi
 	const struct workload *workload = planner->workload;
 	const struct tally *witness = collective_witness(workload, first, end), *witness_end;
 	struct flow_key key = first->key;
-	struct line line = { .transfer = TRANSFER_COLLECTIVE, .call = key.call, .group = key.group };
+	struct line line = { .transfer = TRANSFER_COLLECTIVE,
+			     .call = key.call,
+			     .group = key.group };
 	uint64_t calls;
 	int status;
 

@@ -126,7 +126,8 @@ static int shape_derive(struct shape *shape, const struct workload *workload)
 	silent = workload->recorded_ranks;
 	for (uint32_t rank = 0; !status && rank < workload->ranks; rank++) {
 		if (degrees[rank])
-			status = pool_add(&shape->own_partners, (struct bucket){ 1, degrees[rank] });
+			status =
+				pool_add(&shape->own_partners, (struct bucket){ 1, degrees[rank] });
 		silent -= degrees[rank] && silent;
 	}
 	if (!status && silent)
@@ -217,8 +218,8 @@ static int offsets_draw(struct sampler *sampler, const struct shape *shape, uint
 	shuffle(sampler, strata.items, strata.count);
 	for (uint32_t i = 0; !status && sampler->offsets.count < count; i++) {
 		uint32_t stratum = i < strata.count ? strata.items[i] : 0;
-		uint32_t offset = distance_stretch(
-			sampler, draw_stratum(sampler, shape->distances, stratum, pairs));
+		uint32_t offset = distance_stretch(sampler, draw_stratum(sampler, shape->distances,
+									 stratum, pairs));
 
 		while (used[offset])
 			offset = offset + 1 < ranks ? offset + 1 : 1;
@@ -405,7 +406,8 @@ static int collective_add(struct sampler *sampler, const struct tally *first,
 
 	if (!witness)
 		plan_omit_collective(sampler->plan, first, end);
-	for (uint32_t copy = 0; witness && !status && copy < group_copies(sampler, number); copy++) {
+	for (uint32_t copy = 0; witness && !status && copy < group_copies(sampler, number);
+	     copy++) {
 		uint32_t size;
 
 		line.group = sampler->first_copies[number] + copy;
@@ -473,7 +475,8 @@ int plan_sample(struct plan *plan, const struct workload *workload, uint32_t ran
 	struct sampler sampler = { .plan = plan,
 				   .workload = workload,
 				   .state = map_mix(map_mix(1, seed), 0),
-				   .first_copies = calloc(workload->groups.count, sizeof(uint32_t)) };
+				   .first_copies =
+					   calloc(workload->groups.count, sizeof(uint32_t)) };
 	const struct tally *first = workload->tallies.items, *end = first;
 	int status;
 

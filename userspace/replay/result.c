@@ -118,8 +118,11 @@ static void row_print(struct json_object *row, bool labels, int *widths, FILE *s
 
 		*width = (int)max_u64(*width, strlen(text));
 		if (stream)
-			fprintf(stream, "%*s%s", !left ? *width : column == last ? 0 : -*width, text,
-				column == last ? "\n" : "  ");
+			fprintf(stream, "%*s%s",
+				!left	       ? *width :
+				column == last ? 0 :
+						 -*width,
+				text, column == last ? "\n" : "  ");
 		column++;
 	}
 }

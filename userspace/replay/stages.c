@@ -237,8 +237,9 @@ static int rehearsal_cast(struct rehearsal *rehearsal)
 	free(has_receives);
 	map_for_each(struct channel, channel, &rehearsal->channels) {
 		channel->first_slot = rehearsal->slots->count;
-		status = status ?: vector_reserve(rehearsal->slots,
-						  channel->first_slot + channel->count);
+		status = status ?:
+				  vector_reserve(rehearsal->slots,
+						 channel->first_slot + channel->count);
 		rehearsal->slots->count += status ? 0 : channel->count;
 	}
 	return status;

@@ -55,8 +55,8 @@ uint32_t workload_speaker(const struct workload *workload, const struct flow_key
 	return workload->members.items[workload->groups.items[key->group].first_member];
 }
 
-const struct tally *collective_witness(const struct workload *workload,
-					      const struct tally *first, const struct tally *end)
+const struct tally *collective_witness(const struct workload *workload, const struct tally *first,
+				       const struct tally *end)
 {
 	bool needs_root = first->key.call == CALL_BCAST || first->key.call == CALL_SCATTER;
 	const struct tally *best = NULL;

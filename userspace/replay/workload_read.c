@@ -272,10 +272,11 @@ static int loader_check(const struct loader *loader, struct error *error)
 				 catalog_job_id(catalog, loader->job),
 				 catalog_job_id(catalog, stranger->job));
 	if (loader->stranger)
-		return error_set(error, -EINVAL,
-				 "holds several launches, such as %.64s and %.64s; choose with --world",
-				 catalog_text(catalog, loader->world),
-				 catalog_text(catalog, stranger->world));
+		return error_set(
+			error, -EINVAL,
+			"holds several launches, such as %.64s and %.64s; choose with --world",
+			catalog_text(catalog, loader->world),
+			catalog_text(catalog, stranger->world));
 	if (loader->excessive)
 		return error_set(error, -E2BIG, "holds over 2^48 messages or 2^62 bytes");
 	if (choice->pattern && !loader->patterns.found)
@@ -285,11 +286,13 @@ static int loader_check(const struct loader *loader, struct error *error)
 	if (loader->workload->tallies.count)
 		return 0;
 	if (loader->workload->omitted[OMITTED_CALL].count)
-		return error_set(error, -ENODATA,
-				 "does not say which calls were made; record it with the dimension \"op\"");
+		return error_set(
+			error, -ENODATA,
+			"does not say which calls were made; record it with the dimension \"op\"");
 	return error_set(error, -ENODATA,
 			 "has no MPI or OpenSHMEM traffic%s; record some with \"vernierctl run\"",
-			 choice->job || choice->world || choice->pattern ? " in that selection" : "");
+			 choice->job || choice->world || choice->pattern ? " in that selection" :
+									   "");
 }
 
 static int loader_count_ranks(struct loader *loader)
