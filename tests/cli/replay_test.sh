@@ -25,6 +25,12 @@ bytes_by_pair() {
 		END { for (pair in bytes) print pair, bytes[pair] }' | sort
 }
 
+# by_op DUMP LAYER
+by_op() {
+	vernierctl show "$1" --layer "$2" --by op --json | jq -c '.rows | group_by(.op)[] |
+		[.[0].op, (map(.messages) | add), (map(.bytes) | add)]' | grep . || echo "nothing at $2"
+}
+
 # Two runs by sends, one by puts and one by blocks.
 methods_deliver() {
 	output_has '[.methods[].method] == ["point-to-point", "persistent", "neighbourhood", "one-sided"]
@@ -61,6 +67,11 @@ for mpi in $MPIS; do
 done
 replay_recorded mpich 5 "$work/replay_halo" --seed 7
 check "at another size, what is planned is sent" sample_is_matched
+
+OMPI_MCA_memory=^patcher mpi_preloaded openmpi 3 "$work/shmem" build/shmem/every_call >/dev/null
+replay_recorded mpich 3 "$work/shmem"
+check "OpenSHMEM replays as MPI, with nothing left out" output_has '.layer == "shmem" and .complete'
+check "and with the same totals" diff <(by_op "$work/shmem" shmem) <(by_op "$job/dumps" mpi)
 
 # Blocking sends of rendezvous size, in samples that wait for each other, and a rank that is missing.
 for rank in 0 1 2; do

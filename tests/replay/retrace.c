@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* retrace RUNS: make the calls of $TRACE again, and print the slowest rank's nanoseconds for each run. */
+/* retrace RUNS: make the calls of $TRACE again, and print each run's nanoseconds. */
 #include <inttypes.h>
 #include <string.h>
 

@@ -11,7 +11,7 @@ partners() {
 }
 
 sizes() {
-	vernierctl export "$1" --format csv --table buckets -o - |
+	vernierctl export "$1" --format csv --table buckets -o - 2>/dev/null |
 		awk -F , '$3 == "send" && $6 ~ /^size/ { print $8, $9 }'
 }
 

@@ -135,7 +135,7 @@ static int root_guess(struct handiwork *handiwork, const struct plan *plan, enum
 	return 0;
 }
 
-/* Each call uses a pair once, but for a ring, which goes round once to gather and twice to reduce. */
+/* A call uses each pair once, but a ring goes round: once to gather, and twice to reduce. */
 static uint64_t calls_guess(const struct workload *workload, enum contest_kind kind)
 {
 	const struct tally *first = workload->tallies.items, *end;

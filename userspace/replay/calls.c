@@ -48,6 +48,24 @@ enum collective_call call_find(const char *name)
 	return CALL_NONE;
 }
 
+enum collective_call call_find_shmem(const char *name)
+{
+	static const struct {
+		const char *word;
+		enum collective_call call;
+	} words[] = {
+		{ "barrier", CALL_BARRIER },	{ "sync", CALL_BARRIER },
+		{ "broadcast", CALL_BCAST },	{ "fcollect", CALL_ALLGATHER },
+		{ "collect", CALL_ALLGATHERV }, { "alltoall", CALL_ALLTOALL },
+		{ "_to_all", CALL_ALLREDUCE },	{ "_reduce", CALL_ALLREDUCE },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (strstr(name, words[i].word))
+			return words[i].call;
+	return CALL_NONE;
+}
+
 bool call_has(enum collective_call call, unsigned int traits)
 {
 	return calls[call].traits & traits;

@@ -40,6 +40,9 @@ enum transfer_mode { MODE_IMMEDIATE, MODE_BLOCKING, MODE_SYNCHRONOUS };
 /* "ibcast" and "bcast_init" are CALL_BCAST too. CALL_NONE for a name that is not known. */
 enum collective_call call_find(const char *name);
 
+/* The same for OpenSHMEM, whose names have a type or a width: "long_sum_to_all", "fcollect64". */
+enum collective_call call_find_shmem(const char *name);
+
 bool call_has(enum collective_call call, unsigned int traits);
 
 /* How the point-to-point call @name waits. */

@@ -53,7 +53,7 @@ static inline char *contest_block(const struct contest *contest, char *blocks, s
 	return blocks + index * contest->bytes;
 }
 
-/* The buffers, for all but the leaders' version. Collective; close @contest even after a failure. */
+/* All but the nodes. Collective; close @contest even after a failure. */
 int contest_open(struct contest *contest, struct team *team, enum contest_kind kind, int bytes,
 		 int root);
 void contest_close(struct contest *contest);

@@ -29,7 +29,7 @@ static int cells_load(struct planner *planner, const struct tally *first, const 
 	return 0;
 }
 
-/* Whether the flow is just the sample, @share times over. Then the sample's sizes are the true ones. */
+/* Whether the flow is just the sample, @share times over, whose sizes are then the true ones. */
 static bool slots_explain(const struct planner *planner, const struct slot *slots, size_t count,
 			  uint64_t share)
 {
@@ -152,7 +152,7 @@ static int pair_add(struct planner *planner, const struct tally *first, const st
 	return cells_load(planner, first, end) ?: flow_add(planner, line, &first->key, total.count);
 }
 
-/* A size for each of @calls. Shares of no bytes were not recorded, and several to one peer are joined. */
+/* A size for each call: empty shares were not recorded, and several to one peer are joined. */
 static int share_add(struct planner *planner, const struct tally *first, const struct tally *end,
 		     uint64_t calls)
 {

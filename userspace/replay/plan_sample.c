@@ -78,7 +78,7 @@ static uint64_t draw_stratum(struct sampler *sampler, const struct histogram *po
 	return even_part(cell->sum, draw_below(sampler, cell->count), cell->count);
 }
 
-/* The shares of an irregular collective count as a pattern's partners, so they are messages here. */
+/* The shares of an irregular collective count among a pattern's partners, so as messages too. */
 static bool tally_is_message(const struct tally *tally)
 {
 	return tally->key.transfer != TRANSFER_COLLECTIVE;
@@ -105,7 +105,7 @@ static int pairs_collect(const struct shape *shape, struct map *pairs)
 	return 0;
 }
 
-/* Outside a pattern, a rank's partners are all that it ever sent to, and it meets each in every round. */
+/* Outside a pattern, a rank's partners are all that it ever sent to, met in every round. */
 static int shape_derive(struct shape *shape, const struct workload *workload)
 {
 	uint32_t *degrees = calloc(workload->ranks, sizeof(*degrees)), silent;

@@ -70,8 +70,11 @@ static void key_set_collective(struct flow_key *key, bool share)
 }
 
 /* Complete @key, which has its ranks. Returns false for what cannot be replayed. */
-static bool key_set_op(struct flow_key *key, Vernier__Op op, const char *call, bool share)
+static bool key_set_op(const struct loader *loader, struct flow_key *key, Vernier__Op op,
+		       const char *call, bool share)
 {
+	bool is_mpi = loader->workload->layer == VERNIER__LAYER__LAYER_MPI;
+
 	switch (op) {
 	case VERNIER__OP__OP_SEND:
 		key->transfer = TRANSFER_SEND;
@@ -86,7 +89,7 @@ static bool key_set_op(struct flow_key *key, Vernier__Op op, const char *call, b
 		key->transfer = TRANSFER_ATOMIC;
 		return true;
 	case VERNIER__OP__OP_COLLECTIVE:
-		key->call = call_find(call);
+		key->call = is_mpi ? call_find(call) : call_find_shmem(call);
 		key_set_collective(key, share);
 		return key->call != CALL_NONE;
 	default:
@@ -111,7 +114,7 @@ static int series_read(struct loader *loader, const struct origin *origin,
 	struct tally tally = { .key = { .phase = path,
 					.source = origin->rank,
 					.destination = peer_rank(loader, origin, series->peer) } };
-	bool known = key_set_op(&tally.key, series->op, series->call, series->per_peer);
+	bool known = key_set_op(loader, &tally.key, series->op, series->call, series->per_peer);
 
 	if (tally.key.call)
 		tally.key.group = catalog_communicator(&loader->catalog, origin->stream,
@@ -142,7 +145,8 @@ static int step_read(struct loader *loader, const struct origin *origin, name_id
 		.mode = call_mode(from->call),
 	};
 
-	if (!key_set_op(&step.key, receives ? VERNIER__OP__OP_SEND : from->op, from->call, false))
+	if (!key_set_op(loader, &step.key, receives ? VERNIER__OP__OP_SEND : from->op, from->call,
+			false))
 		return 0;
 	if (step.key.call)
 		step.key.group = catalog_communicator(&loader->catalog, origin->stream,
