@@ -309,12 +309,12 @@ TEST(memory_is_bounded_however_much_an_instance_holds)
 	EXPECT_GE(1 << 20, paper->most_buffer);
 }
 
-/* Two ranks with these steps. Returns how many stages apart their messages are, or -1. */
+/* Two ranks with these steps. Returns how many stages rank 1's message is after rank 0's. */
 static int stages_apart(const char *first, const char *second)
 {
 	struct dump *dump = dump_new();
 	struct plan plan;
-	int apart = -1;
+	int apart = INT32_MAX;
 
 	for (unsigned int rank = 0; rank < 2; rank++) {
 		rank_begin(rank, 2);
@@ -330,16 +330,23 @@ static int stages_apart(const char *first, const char *second)
 	return apart;
 }
 
-#define SEND(peer, offset) \
-	"steps { op send call send bytes 8 peer " #peer " offset_ns " #offset " } "
-#define RECEIVE(peer) "steps { op recv call recv bytes 8 peer " #peer " } "
+#define STEP(op, call, peer) "steps { op " #op " call " #call " bytes 8 peer " #peer " } "
+#define SEND(peer) STEP(send, send, peer)
+#define RECEIVE(peer) STEP(recv, recv, peer)
+#define POST(peer) STEP(recv, irecv, peer)
 
 TEST(an_answer_follows_its_question)
 {
-	EXPECT_EQ(1, stages_apart(SEND(2, 0) RECEIVE(2), RECEIVE(1) SEND(1, 0)));
-	EXPECT_EQ(0, stages_apart(SEND(2, 0) RECEIVE(2), SEND(1, 900) RECEIVE(1)));
-	EXPECT_EQ(1, stages_apart(SEND(2, 50), SEND(1, 900)));
-	EXPECT_EQ(0, stages_apart(SEND(2, 50), SEND(1, 70)));
+	EXPECT_EQ(1, stages_apart(SEND(2) RECEIVE(2), RECEIVE(1) SEND(1)));
+	EXPECT_EQ(-1, stages_apart(RECEIVE(2) SEND(2), SEND(1) RECEIVE(1)));
+	EXPECT_EQ(1, stages_apart(SEND(2) RECEIVE(2), POST(1) SEND(1)));
+}
+
+TEST(an_exchange_is_one_stage)
+{
+	EXPECT_EQ(0, stages_apart(SEND(2) RECEIVE(2), SEND(1) RECEIVE(1)));
+	EXPECT_EQ(0, stages_apart(POST(2) SEND(2), POST(1) SEND(1)));
+	EXPECT_EQ(0, stages_apart(POST(2) STEP(send, isend, 2), POST(1) STEP(send, isend, 1)));
 }
 
 TEST(a_sample_tells_sizes_of_one_bucket_apart)

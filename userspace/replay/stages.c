@@ -7,14 +7,11 @@
 #include "analysis/order.h"
 #include "core/map.h"
 
-/* How many times longer than its peer a rank must wait before sending, to count as answering. */
-#define ANSWER_LEAD_RATIO 3
-
 struct actor {
 	const struct script *script;
 	size_t done;
+	size_t settled; /* it has waited for the non-blocking receives before this step */
 	uint32_t stage; /* of its next send */
-	bool knows_receives;
 	bool ready;
 	bool forced; /* past what it waits for, to break a cycle */
 	struct channel *awaited;
@@ -29,6 +26,8 @@ struct channel {
 	size_t count;
 	size_t sent;
 	size_t received;
+	size_t first_send; /* in its sender's script, from 1 */
+	size_t first_receive; /* likewise in its receiver's */
 	struct actor *waiters;
 };
 
@@ -36,6 +35,7 @@ struct rehearsal {
 	const struct workload *workload;
 	slot_list *slots;
 	struct actor *actors;
+	size_t *numbers; /* by step: which of its channel's messages a receive is for, from 1 */
 	struct map channels;
 	struct actor *ready;
 };
@@ -73,13 +73,16 @@ static int channels_open(struct rehearsal *rehearsal, const struct actor *actor)
 		bool sends = key.source == actor->script->rank;
 		struct channel *channel;
 
-		if (step->receives)
-			continue;
-		if (!sends)
+		if (!sends && !step->receives)
 			key = follower_key(step);
 		channel = map_insert(&rehearsal->channels, &key, NULL);
 		if (!channel)
 			return -ENOMEM;
+		if (step->receives) {
+			channel->first_receive = channel->first_receive ?: i + 1;
+			continue;
+		}
+		channel->first_send = channel->first_send ?: i + 1;
 		channel->sender = channel->sender ?: actor;
 		channel->count += sends && channel->sender == actor;
 	}
@@ -126,30 +129,78 @@ static bool actor_await(struct rehearsal *rehearsal, struct actor *actor, struct
 	return false;
 }
 
-static bool script_answers(const struct script *script, const struct script *other)
-{
-	return script->lead_ns / ANSWER_LEAD_RATIO > other->lead_ns &&
-	       script->lead_ns >= script->duration_ns / (2 * script->step_count);
-}
-
-/* Without recorded receives, a rank that is always late with its first send is taken to answer. */
-static bool actor_await_turn(struct rehearsal *rehearsal, struct actor *actor,
-			     const struct channel *channel)
+/* Whether the far end sends before it receives, and this end receives before it sends. */
+static bool channel_answers(const struct rehearsal *rehearsal, const struct channel *channel)
 {
 	struct flow_key key = channel->key;
-	struct channel *back;
-	size_t count = 0;
+	const struct channel *back;
 
 	key.source = channel->key.destination;
 	key.destination = channel->key.source;
 	back = map_find(&rehearsal->channels, &key);
-	if (!back || !back->count || key.transfer != TRANSFER_SEND)
+	return back && back->count && back->first_receive &&
+	       back->first_receive < channel->first_send &&
+	       back->first_send < channel->first_receive;
+}
+
+/*
+ * A sample has a non-blocking receive where it was posted, and no waits. One is taken to come
+ * before a blocking answer, and where an exchange is followed by a collective or a new exchange.
+ */
+static bool actor_has_waited(const struct rehearsal *rehearsal, const struct actor *actor,
+			     const struct channel *channel)
+{
+	const struct step *step = actor_step(rehearsal, actor, actor->done);
+	bool is_last = actor->done + 1 == actor->script->step_count;
+
+	if (!step->receives && !step->key.call)
+		return step->mode != MODE_IMMEDIATE && channel_answers(rehearsal, channel);
+	if (!actor->done || step[-1].receives || step[-1].key.call)
+		return false;
+	if (step->key.call)
 		return true;
-	if (script_answers(actor->script, back->sender->script))
-		count = ((channel->sent + 1) * back->count + channel->count - 1) / channel->count;
-	else if (script_answers(back->sender->script, actor->script))
-		count = channel->sent * back->count / channel->count;
-	return actor_await(rehearsal, actor, back, count);
+	return step->mode == MODE_IMMEDIATE &&
+	       (step[-1].mode != MODE_IMMEDIATE || (!is_last && step[1].receives));
+}
+
+static bool actor_settle(struct rehearsal *rehearsal, struct actor *actor)
+{
+	for (; actor->settled < actor->done; actor->settled++) {
+		const struct step *step = actor_step(rehearsal, actor, actor->settled);
+		size_t number = rehearsal->numbers[actor->script->first_step + actor->settled];
+
+		if (!actor_await(rehearsal, actor, map_find(&rehearsal->channels, &step->key),
+				 number))
+			return false;
+	}
+	return true;
+}
+
+static bool actor_receive(struct rehearsal *rehearsal, struct actor *actor, const struct step *step,
+			  struct channel *channel)
+{
+	size_t number = channel->received + 1;
+
+	if (step->mode == MODE_IMMEDIATE)
+		rehearsal->numbers[actor->script->first_step + actor->done] = number;
+	else if (!actor_await(rehearsal, actor, channel, number))
+		return false;
+	else if (number <= channel->sent)
+		rehearsal->slots->items[channel->first_slot + number - 1].blocking_receive = true;
+	channel->received = number;
+	return true;
+}
+
+static bool actor_follow(struct rehearsal *rehearsal, struct actor *actor, const struct step *step,
+			 struct channel *channel)
+{
+	struct flow_key key = follower_key(step);
+	struct channel *counter = map_find(&rehearsal->channels, &key);
+
+	if (!actor_await(rehearsal, actor, channel, counter->received + 1))
+		return false;
+	counter->received++;
+	return true;
 }
 
 static bool actor_send(struct rehearsal *rehearsal, struct actor *actor, const struct step *step,
@@ -157,8 +208,6 @@ static bool actor_send(struct rehearsal *rehearsal, struct actor *actor, const s
 {
 	if (channel->sender != actor)
 		return true;
-	if (!actor->knows_receives && !actor_await_turn(rehearsal, actor, channel))
-		return false;
 	rehearsal->slots->items[channel->first_slot + channel->sent++] = (struct slot){
 		.key = channel->key,
 		.bytes = step->bytes,
@@ -166,7 +215,7 @@ static bool actor_send(struct rehearsal *rehearsal, struct actor *actor, const s
 		.stage = actor->stage,
 		.mode = step->mode,
 	};
-	actor->stage += step->key.call || (!actor->knows_receives && step->mode != MODE_IMMEDIATE);
+	actor->stage += !!step->key.call;
 	channel_wake(rehearsal, channel);
 	return true;
 }
@@ -174,22 +223,18 @@ static bool actor_send(struct rehearsal *rehearsal, struct actor *actor, const s
 static bool actor_take_step(struct rehearsal *rehearsal, struct actor *actor)
 {
 	const struct step *step = actor_step(rehearsal, actor, actor->done);
-	struct flow_key key = step_channel(rehearsal->workload, step), own = follower_key(step);
-	struct channel *channel = map_find(&rehearsal->channels, &key), *counter = channel;
+	struct flow_key key = step_channel(rehearsal->workload, step);
+	struct channel *channel = map_find(&rehearsal->channels, &key);
 
 	if (!channel)
 		return true;
-	if (!step->receives && key.source == actor->script->rank)
-		return actor_send(rehearsal, actor, step, channel);
-	if (!step->receives)
-		counter = map_find(&rehearsal->channels, &own);
-	if (!actor_await(rehearsal, actor, channel, counter->received + 1))
+	if (actor_has_waited(rehearsal, actor, channel) && !actor_settle(rehearsal, actor))
 		return false;
-	if (step->receives && channel->received < channel->sent)
-		rehearsal->slots->items[channel->first_slot + channel->received].blocking_receive =
-			step->mode != MODE_IMMEDIATE;
-	counter->received++;
-	return true;
+	if (step->receives)
+		return actor_receive(rehearsal, actor, step, channel);
+	if (key.source == actor->script->rank)
+		return actor_send(rehearsal, actor, step, channel);
+	return actor_follow(rehearsal, actor, step, channel);
 }
 
 static void rehearsal_drain(struct rehearsal *rehearsal)
@@ -221,20 +266,14 @@ static void rehearsal_run(struct rehearsal *rehearsal, size_t count)
 static int rehearsal_cast(struct rehearsal *rehearsal)
 {
 	const struct workload *workload = rehearsal->workload;
-	bool *has_receives = calloc(workload->phases.count, sizeof(bool));
-	int status = has_receives ? 0 : -ENOMEM;
+	int status = 0;
 
-	for (size_t i = 0; !status && i < workload->steps.count; i++)
-		has_receives[workload->steps.items[i].key.phase] |=
-			workload->steps.items[i].receives;
 	for (size_t i = 0; !status && i < workload->scripts.count; i++) {
 		struct actor *actor = &rehearsal->actors[i];
 
 		actor->script = &workload->scripts.items[i];
-		actor->knows_receives = has_receives[actor->script->phase];
 		status = channels_open(rehearsal, actor);
 	}
-	free(has_receives);
 	map_for_each(struct channel, channel, &rehearsal->channels) {
 		channel->first_slot = rehearsal->slots->count;
 		status = status ?:
@@ -260,9 +299,10 @@ int stages_assign(slot_list *slots, const struct workload *workload)
 		.workload = workload,
 		.slots = slots,
 		.actors = calloc(workload->scripts.count + 1, sizeof(struct actor)),
+		.numbers = calloc(workload->steps.count + 1, sizeof(size_t)),
 		.channels = MAP_OF(struct channel),
 	};
-	int status = rehearsal.actors ? rehearsal_cast(&rehearsal) : -ENOMEM;
+	int status = rehearsal.actors && rehearsal.numbers ? rehearsal_cast(&rehearsal) : -ENOMEM;
 
 	if (!status && slots->count) {
 		rehearsal_run(&rehearsal, workload->scripts.count);
@@ -270,6 +310,7 @@ int stages_assign(slot_list *slots, const struct workload *workload)
 	}
 	map_free(&rehearsal.channels);
 	free(rehearsal.actors);
+	free(rehearsal.numbers);
 	return status;
 }
 

@@ -57,8 +57,6 @@ struct script {
 	uint32_t rank;
 	size_t first_step;
 	size_t step_count;
-	uint64_t lead_ns; /* before its first step, the least of all sampled instances */
-	uint64_t duration_ns; /* the least likewise */
 };
 
 /* A pattern with those nested in it. Phase 0 is the traffic outside every pattern. */

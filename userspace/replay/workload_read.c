@@ -162,17 +162,8 @@ static int script_read(struct loader *loader, const struct origin *origin, struc
 	struct workload *workload = loader->workload;
 	struct script script = { .phase = path->key,
 				 .rank = origin->rank,
-				 .first_step = workload->steps.count,
-				 .lead_ns = UINT64_MAX,
-				 .duration_ns = UINT64_MAX };
+				 .first_step = workload->steps.count };
 
-	for (size_t i = 0; i < profile->n_sample; i++) {
-		const Vernier__Instance *instance = profile->sample[i];
-
-		script.lead_ns = min_u64(script.lead_ns,
-					 instance->n_steps ? instance->steps[0]->offset_ns : 0);
-		script.duration_ns = min_u64(script.duration_ns, instance->duration_ns);
-	}
 	for (size_t i = 0; i < last->n_steps; i++)
 		if (step_read(loader, origin, path->key, last->steps[i]))
 			return -ENOMEM;
