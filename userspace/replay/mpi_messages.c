@@ -28,8 +28,8 @@ static void requests_wait(struct player *player, int count)
 }
 
 /* Each returns how many requests it has left in @request. */
-static int receive_start(struct player *player, const struct action *action, bool blocking,
-			 MPI_Request *request)
+static inline int receive_start(struct player *player, const struct action *action, bool blocking,
+				MPI_Request *request)
 {
 	struct payload payload = payload_of(action->bytes);
 
@@ -43,7 +43,8 @@ static int receive_start(struct player *player, const struct action *action, boo
 	return !blocking;
 }
 
-static int send_start(struct player *player, const struct action *action, MPI_Request *request)
+static inline int send_start(struct player *player, const struct action *action,
+			     MPI_Request *request)
 {
 	struct payload payload = payload_of(action->bytes);
 	const char *data = player->send.data + action->offset;
@@ -62,20 +63,37 @@ static int send_start(struct player *player, const struct action *action, MPI_Re
 }
 
 /* Receives come first, so that a blocking send never waits for a rank that is sending. */
-static void point_to_point_exchange(struct player *player, const struct burst *burst)
+static __attribute__((noinline)) void burst_exchange(struct player *player,
+						     const struct burst *burst)
 {
 	const struct action *first = &player->batch.actions.items[burst->first];
 	const struct action *end = first + burst->count, *action;
-	bool blocking = burst->receives_in_turn || burst->count == 1;
 	int count = 0;
 
 	for (action = first; action < end; action++)
 		if (action->transfer == TRANSFER_RECEIVE)
-			count += receive_start(player, action, blocking, &player->requests[count]);
+			count += receive_start(player, action, burst->receives_in_turn,
+					       &player->requests[count]);
 	for (action = first; action < end; action++)
 		if (action->transfer == TRANSFER_SEND)
 			count += send_start(player, action, &player->requests[count]);
 	requests_wait(player, count);
+}
+
+/* Whatever runs between a lone receive and the next send adds to a latency of 200 ns. */
+static void point_to_point_exchange(struct player *player, const struct burst *burst)
+{
+	const struct action *action = &player->batch.actions.items[burst->first];
+
+	if (burst->count > 1) {
+		burst_exchange(player, burst);
+	} else if (action->transfer == TRANSFER_RECEIVE) {
+		__builtin_prefetch(burst + 2);
+		__builtin_prefetch(action + 2);
+		receive_start(player, action, true, NULL);
+	} else if (send_start(player, action, player->requests)) {
+		requests_wait(player, 1);
+	}
 }
 
 const struct method_ops method_point_to_point = { .exchange = point_to_point_exchange };
