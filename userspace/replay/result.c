@@ -19,6 +19,7 @@ struct unit {
 static const struct unit units[] = {
 	{ "_ns", 1000, { "ns", "us", "ms", "s" } },
 	{ "_bytes_per_second", 1024, { "B/s", "KiB/s", "MiB/s", "GiB/s", "TiB/s" } },
+	{ "_bytes", 1024, { "B", "KiB", "MiB", "GiB", "TiB" } },
 	{ "bytes", 1024, { "B", "KiB", "MiB", "GiB", "TiB" } },
 };
 
