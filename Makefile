@@ -42,4 +42,4 @@ distclean: ## Remove the lab's kernels too
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' \
 		$(filter-out build/%,$(MAKEFILE_LIST))
-	@echo 'Variables: CC CFLAGS CPPFLAGS LDFLAGS PREFIX DESTDIR KDIR V=1'
+	@echo 'Variables: CC CFLAGS CPPFLAGS LDFLAGS MPICC PREFIX DESTDIR KDIR V=1'
