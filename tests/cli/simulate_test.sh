@@ -127,6 +127,10 @@ refused "--load does not go with --collective" --shape ring:8 --collective reduc
 refused "too large" --shape ring:8 --collective alltoall --bytes 1000000000000
 refused "no known route between 0 and 1" --shape ring:8 --from 0 --to 1 --bytes 8 --down 0:1
 refused "--down" --shape ring:8 --down nowhere
+inputs=$(cksum pairs.vernier cables.csv)
+refused "name another file" --shape ring:3 pairs.vernier --load 0.1,0.2 -o ./pairs.vernier
+refused "name another file" --topology cables.csv --load 0.1,0.2 -o cables.csv
+check_equal "a drawing replaces no input" "$inputs" "$(cksum pairs.vernier cables.csv)"
 
 # simgrid_ns HOPS BYTES [OPTION...]: one message along a line of links like the simulator's: 100 Gb/s,
 # and ten cycles of 2.56 ns a hop.

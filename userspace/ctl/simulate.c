@@ -133,6 +133,9 @@ static int mode_check(const struct simulation *simulation, enum mode mode, struc
 	if (simulation->drawing && !strcmp(simulation->drawing, "-") &&
 	    arguments_value(arguments, &option_json))
 		return error_set(error, -EINVAL, "-o - and --json both want standard output");
+	if (simulation->drawing &&
+	    fabric_options_keep_inputs(arguments, simulation->drawing, error))
+		return -EINVAL;
 	return options_exclude(arguments, &option_load, &option_sweep, error) ?:
 		       options_exclude(arguments, &option_traffic, &option_multicast, error);
 }
