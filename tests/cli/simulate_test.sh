@@ -120,6 +120,8 @@ refused "buffer=8 or more" --shape ring:8 --model buffer=4 --multicast 2
 refused "more than the 8 hosts" --shape ring:8 --multicast 8
 refused '"nan" is not a share' --shape ring:8 --load 0.1,nan
 refused "load above 1" --shape fattree:4 --load 1.5
+refused "too short to warm up.*--cycles 295 or more" --shape torus:4x4 --cycles 100
+refused "too short to warm up" --shape ring:4 --load 0.05 --cycles 2000 --model link_cycles=400,buffer=1000
 refused "power of two" --shape ring:6 --traffic shuffle
 refused "two hosts" --shape ring:2 --down 0
 refused "give --bytes" --shape ring:8 --collective reduce

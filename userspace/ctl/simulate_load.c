@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Simulating a steady load, for each router and each load. */
+#include <errno.h>
+
 #include "ctl/simulate.h"
 
 static struct value value_load(double load)
@@ -183,6 +185,23 @@ static int curve_measure(struct sim_curve *curve, struct sim_network *network,
 	return status;
 }
 
+/* While the network is still filling, less arrives than is offered, as if it were saturated. */
+static int warm_up_check(const struct simulation *simulation, const struct sim_curve *curves,
+			 struct error *error)
+{
+	uint64_t least = 0;
+	size_t router;
+
+	for (router = 0; router < simulation->router_count; router++)
+		vector_for_each(point, &curves[router].points)
+			least = max_u64(least, point->least_cycles);
+	if (simulation->trial.cycles >= least || deadlock_find(simulation, curves, &router))
+		return 0;
+	return error_set(error, -EINVAL,
+			 "the run is too short to warm up this network; give --cycles %llu or more",
+			 (unsigned long long)least);
+}
+
 int simulate_load(struct simulation *simulation, struct printer *printer, struct error *error)
 {
 	struct sim_curve curves[SIM_ROUTERS] = { 0 };
@@ -195,6 +214,7 @@ int simulate_load(struct simulation *simulation, struct printer *printer, struct
 	}
 	for (size_t i = 0; !status && i < simulation->router_count; i++)
 		status = curve_measure(&curves[i], &simulation->networks[i], simulation, error);
+	status = status ?: warm_up_check(simulation, curves, error);
 	if (!status && simulation->drawing)
 		status = sim_chart_write(simulation, curves, error);
 	status = status ?: curves_print(printer, simulation, curves, &recording);

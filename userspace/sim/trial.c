@@ -24,6 +24,7 @@ struct run {
 	double senders;
 	uint64_t offered; /* packets, for each destination */
 	uint64_t hops;
+	uint64_t most_hops;
 	struct map delays;
 };
 
@@ -107,6 +108,7 @@ static void packet_arrived(void *context, const struct sim_arrival *arrival)
 {
 	struct run *run = context;
 
+	run->most_hops = max_u64(run->most_hops, arrival->hops);
 	if (arrival->sent < run->warm)
 		return;
 	run->point->arrivals++;
@@ -154,6 +156,13 @@ static void run_woken(void *context, uint64_t tag)
 		host_woken(context, tag);
 }
 
+/* For a full packet, on an idle network. */
+static uint64_t trip_cycles(const struct sim_model *model, uint64_t switches)
+{
+	return (switches + 1) * model->link_cycles + switches * model->switch_cycles +
+	       sim_packet_flits(model) - 1;
+}
+
 static int run_measure(struct run *run, struct error *error)
 {
 	struct sim_point *point = run->point;
@@ -173,6 +182,7 @@ static int run_measure(struct run *run, struct error *error)
 	if (status && status != -EDEADLK)
 		return status;
 	point->saturated |= status == -EDEADLK;
+	point->least_cycles = WARM_UP_PARTS * trip_cycles(&run->network->model, run->most_hops + 1);
 	point->hops = (double)run->hops / (double)max_u64(point->arrivals, 1);
 	if (sim_report_end(run->sim, &point->report) ||
 	    sim_delays_summarize(&run->delays, &point->latency))

@@ -32,6 +32,8 @@ struct sim_point {
 	struct sim_latency
 		latency; /* from being made until the last flit is at the last destination */
 	double hops; /* on average, over "arrivals" */
+	uint64_t
+		least_cycles; /* of a trial whose warm-up outlasts the longest trip that was made */
 	uint64_t arrivals;
 	uint64_t addressed; /* packets, for each destination */
 	uint64_t unroutable; /* of those */
