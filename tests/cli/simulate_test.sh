@@ -86,7 +86,7 @@ printf '%s\n' src,dst,messages,bytes 0,1,3,3000000000000 >huge.csv
 vernierctl import huge.csv -o huge.vernier
 check_json "a huge dump is sampled, and scaled to within 10% of its time on the wire" '[true,true]' \
 	'[.sampled_share < 1e-5, (.whole_time_ns / (3e12 / 240 * 256 * 0.08) - 1 | fabs < 0.1)]' \
-	simulate --shape ring:3 huge.vernier --flits 200000 --model host_ns=10
+	simulate --shape ring:3 huge.vernier --flits 200000
 
 for kind in broadcast reduce allgather allreduce; do
 	check_json "$kind gains in the adapters, and more in the switches" true \

@@ -6,8 +6,9 @@
 
 #include "sim/random.h"
 
-/* A sample has messages of at most this part of its flits, or else it would be a matter of luck. */
+/* A sample's messages are cut to this part of its flits, or else it would be a matter of luck. */
 #define SAMPLE_PARTS 1024
+#define HOST_STEPS 4 /* of a host that sends one message by rendezvous and receives another */
 
 /* What is left to send of a flow. */
 struct stock {
@@ -33,12 +34,24 @@ static uint64_t add_saturating(uint64_t a, uint64_t b)
 	return a + min_u64(b, UINT64_MAX - a);
 }
 
+/* A piece keeps its message's protocol, and the pace of the wire rather than that of the hosts. */
+static uint64_t piece_bytes(const struct sim_network *network, uint64_t max_flits)
+{
+	const struct sim_model *model = &network->model;
+	uint64_t flits = max_u64(max_flits / SAMPLE_PARTS,
+				 sim_cycles(network, (double)HOST_STEPS * model->host_ns));
+	uint64_t packets = max_u64(flits / sim_packet_flits(model), 1);
+
+	/* An eager limit may be past the whole sample. */
+	packets = max_u64(packets, model->eager_bytes / sim_packet_payload(model) + 1);
+	packets = min_u64(packets, max_u64(max_flits / sim_packet_flits(model), 1));
+	return packets * sim_packet_payload(model);
+}
+
 static struct stock flow_sample(struct run *run, const struct sim_flow *flow, uint64_t max_flits)
 {
-	const struct sim_model *model = &run->network->model;
 	uint64_t size = flow->bytes / flow->messages;
-	uint64_t largest = max_u64(max_flits / SAMPLE_PARTS / sim_packet_flits(model), 1) *
-			   sim_packet_payload(model);
+	uint64_t largest = piece_bytes(run->network, max_flits);
 	double wanted = (double)flow->messages * run->exchange->share;
 	uint64_t count;
 
