@@ -58,6 +58,9 @@ check_exit "the terminal has the drawing too" 0 "against load.*\|  +[de*].*\+-{1
 	vernierctl "${sweep[@]}"
 check_exit "-o - is the SVG alone" 0 '^<svg.*</svg>$' vernierctl "${short[@]}" -o -
 
+check_json "a network with no route sustains no load" null '.routers[0].sustained_load' \
+	simulate --shape mesh:2 --down 0:1 --sweep --cycles 500
+
 real=(simulate --topology "$samples/fabric/ibnetdiscover.txt" --cycles 1000)
 check_json "a fabric from files runs by its tables, at its own rate" '["tables",false,0]' \
 	'[.runs[0].router, .model.rate_assumed, .runs[0].unroutable_packets]' \

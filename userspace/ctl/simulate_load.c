@@ -92,9 +92,10 @@ static void print_saturation(struct printer *printer, const struct sim_curve *cu
 	const struct sim_point *last = sim_curve_sustained(curve);
 	const struct sim_point *first = last ? last + 1 : curve->points.items;
 	bool found = first < curve->points.items + curve->points.count;
+	bool carried = last && (!last->unroutable || last->unroutable < last->addressed);
 
 	print_field(printer, "sustained_load", "  Sustains",
-		    last ? value_load(last->load) : value_null("none of these loads"));
+		    carried ? value_load(last->load) : value_null("none of these loads"));
 	print_field(printer, "saturating_load", "  Saturates",
 		    found ? value_load(first->load) : value_null("at none of these loads"));
 }
