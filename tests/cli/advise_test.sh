@@ -132,6 +132,21 @@ vernierctl simulate --shape ring:8 --collective scatter --bytes 1000000 --ranks 
 # By hand 2 + 7 * 1001 us. Halving takes 6 * 3 + 1750 us, and no scatter beats a linear one.
 check_equal "and a gain for each, of which the least counts" '[0,52410000,0]' \
 	"$(advised '.findings[] | [.gain_ns, .evidence.collectives[].gain_ns]' 'a star' --machine machine.json)"
+check_exit "without a fabric, the simulation still runs" 0 "in the switches" \
+	sh -c "$(advised '.findings[0].commands[1]' 'a star')"
+replayed() { advised '.findings[] | .commands[0] // empty' "$@"; }
+textbook="mpirun -n 8 vernier-replay --collective broadcast --bytes 1000"
+rows() { for ((peer = 1; $1 % 8 == 0 && peer < 8; peer++)); do send $(($1 + peer)) 10x1000; done; }
+world row 8 rows
+check_equal "standard input is not named again" "$textbook DUMP" "$(replayed - <row)"
+world rows 16 rows
+check_equal "a group cannot replay the dump of a larger world" "$textbook" "$(replayed rows)"
+mixed() { rows "$1" && send $((($1 + 1) % 8)) 1000x1000000; }
+world mixed 8 mixed
+check_equal "other traffic is not timed as the collective" "$textbook" "$(replayed mixed)"
+beside() { rows "$1" && more="patterns { name p }" && send $((($1 + 1) % 8)) 1000x1000000 "pattern 1"; }
+world beside 8 beside
+check_equal "nor is that of patterns" "$textbook" "$(replayed beside)"
 op="write" world written 8 star
 check_exit "one-sided calls may be coarrays" 0 "MPI_Bcast.*co_broadcast" vernierctl advise written
 layer=shmem op="write" world symmetric 8 star
@@ -187,9 +202,13 @@ placed() {
 stride=1 world near 16 placed
 stride=5 world far 16 placed
 check_equal "neighbours that are neighbours" "" "$(kinds near --shape ring:16)"
-check_equal "and those that are not" '["placement",5,1,"vernierctl plan placement --shape ring:16 far",null]' \
+check_equal "and those that are not" '["placement",5,1,"vernierctl plan placement --shape ring:16 far --layer mpi --rankfile ranks.txt",null]' \
 	"$(advised '.findings[] | [.kind, (.evidence | .hops, .least_hops), .commands[], .gain_ns]' \
 		far --shape ring:16)"
+{ sed "s/pid/world it's pid/" scenes && sed 's/pid /world w pid 10/' scenes; } | make_dump launches
+head -c -20 launches >'cut short'
+check_exit "the plan runs, on one launch of a damaged dump, and writes its file" 0 "rank 15=" \
+	sh -c "$(advised '.findings[0].commands[0]' 'cut short' --salvage --shape ring:16 2>/dev/null) && cat ranks.txt"
 {
 	echo a,a_port,b,b_port,speed
 	for i in {0..15}; do echo "n$i/d,1,leaf$((i / 4)),$((i % 4 + 1)),8G"; done

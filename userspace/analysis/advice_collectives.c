@@ -41,6 +41,45 @@ static double hand_ns(const struct advice_machine *machine, const struct hand_sh
 		    shape->rounds * machine_busy_ns(machine, 1, shape->least_bytes));
 }
 
+/* Small atomics or sends beside puts or gets say that those are done. */
+static bool scope_is_signals(const struct advice_survey *survey, const struct advice_scope *scope)
+{
+	struct scope_key puts = scope->key, gets = scope->key;
+	bool atomic = scope->key.op == VERNIER__OP__OP_ATOMIC;
+
+	if (!atomic && scope->key.op != VERNIER__OP__OP_SEND)
+		return false;
+	vector_for_each(cell, &scope->cells)
+		if (cell_size(cell) > (atomic ? SIGNAL_BYTES : NOTICE_BYTES))
+			return false;
+	puts.op = VERNIER__OP__OP_WRITE;
+	gets.op = VERNIER__OP__OP_READ;
+	return survey_find_scope(survey, puts) || survey_find_scope(survey, gets);
+}
+
+static bool scope_disturbs(const struct advice_survey *survey, const struct advice_scope *scope,
+			   const struct advice_scope *other)
+{
+	return other && other != scope && !scope_is_signals(survey, other);
+}
+
+/* Whether a replay of the pattern of @scope, or without one of its world, sends nothing else. */
+static bool scope_is_alone(const struct advice_survey *survey, const struct advice_scope *scope)
+{
+	struct scope_key key = scope->key;
+
+	if (!key.pattern) {
+		vector_for_each(other, &survey->scopes)
+			if (other->key.world == key.world && scope_disturbs(survey, scope, other))
+				return false;
+		return true;
+	}
+	for (key.op = 0; key.op <= VERNIER__OP__OP_ATOMIC; key.op++)
+		if (scope_disturbs(survey, scope, survey_find_scope(survey, key)))
+			return false;
+	return !scope->has_children;
+}
+
 static int shape_report(struct advice_survey *survey, const struct advice_scope *scope,
 			const struct hand_shape *shape)
 {
@@ -151,22 +190,6 @@ static int search_classes(struct hand_search *search)
 	return status;
 }
 
-/* Small atomics or sends beside puts or gets say that those are done. */
-static bool scope_is_signals(const struct advice_survey *survey, const struct advice_scope *scope)
-{
-	struct scope_key puts = scope->key, gets = scope->key;
-	bool atomic = scope->key.op == VERNIER__OP__OP_ATOMIC;
-
-	if (!atomic && scope->key.op != VERNIER__OP__OP_SEND)
-		return false;
-	vector_for_each(cell, &scope->cells)
-		if (cell_size(cell) > (atomic ? SIGNAL_BYTES : NOTICE_BYTES))
-			return false;
-	puts.op = VERNIER__OP__OP_WRITE;
-	gets.op = VERNIER__OP__OP_READ;
-	return survey_find_scope(survey, puts) || survey_find_scope(survey, gets);
-}
-
 int advise_collectives(struct advice_survey *survey, struct advice_scope *scope)
 {
 	struct hand_search search = { .survey = survey, .scope = scope };
@@ -184,5 +207,8 @@ int advise_collectives(struct advice_survey *survey, struct advice_scope *scope)
 	if (status)
 		return status;
 	scope->collective = search.shape_count;
+	if (search.shape_count == 1)
+		search.shapes->alone = search.shapes->ranks == scope_world(survey, scope)->size &&
+				       scope_is_alone(survey, scope);
 	return scope->collective ? search_report(&search) : search_classes(&search);
 }

@@ -45,6 +45,7 @@ struct advice_scope {
 	struct call_order order;
 	advice_cells sample[SCOPE_INSTANCES]; /* a cell for each call */
 	bool sample_cut;
+	bool has_children; /* patterns are nested in it */
 	bool collective; /* all of it was recognised as one */
 };
 

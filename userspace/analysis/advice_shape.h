@@ -58,6 +58,7 @@ struct hand_shape {
 	uint32_t root; /* a world rank */
 	bool uneven; /* the blocks differ in size */
 	bool by_order; /* the pattern's instances or their sample decided */
+	bool alone; /* it is all that its pattern, or else its world, sends; and on all ranks */
 
 	/* Of all repeats together, in one group. */
 	double messages;

@@ -206,6 +206,7 @@ static int visit_profile(struct visit *visit, const Vernier__PatternProfile *pro
 			continue;
 		scope->instances =
 			max_u64(scope->instances, profile->instances + facts->silent_instances);
+		scope->has_children |= facts->has_children;
 		if (facts->has_children)
 			scope->sample_cut = true;
 		else if (scope_add_sample(visit->survey, scope, visit->stream, profile))

@@ -65,16 +65,23 @@ static int machine_load(struct advice_machine *machine, const struct arguments *
 	return 0;
 }
 
+static const char *spell_operand(struct advise_view *view, const char *operand)
+{
+	/* Standard input cannot be read again. */
+	if (!strcmp(operand, "-"))
+		return "DUMP";
+	return advise_format(view, "%s%s", *operand == '-' ? "./" : "",
+			     advise_quote(view, operand));
+}
+
 static void view_spell_arguments(struct advise_view *view, const struct arguments *arguments)
 {
 	static const struct command_option *const options[] = { FABRIC_OPTIONS };
 	const char *dumps = "", *fabric = "";
 
 	for (size_t i = 0; i < min_u64(arguments->operand_count, MAX_SPELT_OPERANDS); i++)
-		dumps = advise_format(
-			view, "%s %s%s", dumps,
-			arguments->operands[i][0] == '-' && arguments->operands[i][1] ? "./" : "",
-			advise_quote(view, arguments->operands[i]));
+		dumps = advise_format(view, "%s %s", dumps,
+				      spell_operand(view, arguments->operands[i]));
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
 		const char *value = arguments_value(arguments, options[i]);
 
@@ -85,7 +92,9 @@ static void view_spell_arguments(struct advise_view *view, const struct argument
 	}
 	view->dumps = *dumps && arguments->operand_count <= MAX_SPELT_OPERANDS ? dumps + 1 :
 										 "DUMP...";
-	view->fabric = *fabric ? fabric + 1 : "FABRIC";
+	if (arguments_value(arguments, &option_salvage))
+		view->dumps = advise_format(view, "%s --salvage", view->dumps);
+	view->fabric = *fabric ? fabric + 1 : NULL;
 }
 
 static void print_findings(struct advise_view *view)

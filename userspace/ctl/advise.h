@@ -12,13 +12,17 @@ struct advise_view {
 	const struct advice *advice;
 	/* The operands and the fabric's options as they were given, quoted for a shell. */
 	const char *dumps;
-	const char *fabric;
+	const char *fabric; /* NULL where none was given */
 	struct arena arena;
 };
 
 /* Text that lasts as long as the view. Running out of memory gives "", and fails the printer. */
 const char *advise_format(struct advise_view *view, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *advise_quote(struct advise_view *view, const char *word);
+
+/* The dumps, and the options that narrow them to the launch of @finding and to any @pattern. */
+const char *advise_spell_dumps(struct advise_view *view, const struct advice_finding *finding,
+			       const char *pattern);
 
 /* An object in JSON, and in text a paragraph that begins with @number. */
 void advise_print_finding(struct advise_view *view, const struct advice_finding *finding,

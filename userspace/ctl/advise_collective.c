@@ -5,6 +5,9 @@
 #include "ctl/advise.h"
 #include "ctl/view.h"
 
+/* Of the largest fat tree that fits in a subnet. */
+#define MAX_RADIX 56
+
 static const struct {
 	const char *name;
 	const char *mpi;
@@ -149,17 +152,33 @@ struct advise_words advise_describe_collective(struct advise_view *view,
 			      lookalikes[shape->lookalike].words),
 		advise_format(
 			view,
-			"Call %s. A hand-built one is sometimes the faster, so time both:", calls),
+			"Call %s. A hand-built one is sometimes the faster, so time both%s:", calls,
+			shape->alone ?
+				"" :
+				". The dump cannot replay this one by itself, so a textbook version stands in"),
 	};
+}
+
+/* The fabric that was given, or the smallest fat tree with a host for each of @ranks. */
+static const char *trial_fabric(struct advise_view *view, uint32_t ranks)
+{
+	uint32_t radix = 4;
+
+	while (radix < MAX_RADIX && radix * radix * radix / 4 < ranks)
+		radix += 2;
+	return view->fabric ?: advise_format(view, "--shape fattree:%u", radix);
 }
 
 void advise_print_trials(struct advise_view *view, const struct advice_finding *finding)
 {
 	const char *pattern = catalog_text(&view->advice->summary.catalog, finding->pattern);
 	const struct hand_shape *shape = &finding->shape;
+	const char *dumps = "";
 
-	if (finding->pattern)
-		pattern = advise_format(view, " --pattern %s", advise_quote(view, pattern));
+	if (shape->alone)
+		dumps = advise_format(view, " %s",
+				      advise_spell_dumps(view, finding,
+							 finding->pattern ? pattern : NULL));
 	print_list(view->printer, "commands", NULL);
 	for (uint32_t i = 0; i < shape->reading_count; i++) {
 		const struct hand_reading *reading = &shape->readings[i];
@@ -167,12 +186,11 @@ void advise_print_trials(struct advise_view *view, const struct advice_finding *
 						  collectives[reading->collective].name,
 						  reading_bytes(reading).number);
 
-		advise_print_command(view,
-				     advise_format(view, "mpirun -n %u vernier-replay %s %s%s",
-						   shape->ranks, which, view->dumps, pattern));
-		advise_print_command(view,
-				     advise_format(view, "vernierctl simulate %s %s --ranks %u",
-						   view->fabric, which, shape->ranks));
+		advise_print_command(view, advise_format(view, "mpirun -n %u vernier-replay %s%s",
+							 shape->ranks, which, dumps));
+		advise_print_command(
+			view, advise_format(view, "vernierctl simulate %s %s --ranks %u",
+					    trial_fabric(view, shape->ranks), which, shape->ranks));
 	}
 	print_end(view->printer);
 }

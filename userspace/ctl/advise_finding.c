@@ -47,11 +47,10 @@ static struct advise_words describe_eager(struct advise_view *view,
 			      COUNT(eager->over.count), COUNT(eager->all_messages),
 			      COUNT(eager->over.sum / (eager->over.count ?: 1)),
 			      COUNT(eager->limit_bytes), whose),
-		advise_format(
-			view,
-			"Keep them to %s bytes, or raise the limit of the transport in use to this, "
-			"which takes more memory for buffers:",
-			COUNT(eager->limit_bytes)),
+		advise_format(view,
+			      "Keep them to %s bytes, or raise the limit of the transport in use, "
+			      "which takes more memory for buffers:",
+			      COUNT(eager->limit_bytes)),
 	};
 }
 
@@ -248,9 +247,15 @@ static struct advise_words describe_placement(struct advise_view *view,
 
 static void print_plan(struct advise_view *view, const struct advice_finding *finding)
 {
+	const char *dumps =
+		advise_spell_dumps(view, finding, view->advice->summary.catalog.selection.pattern);
+
 	print_list(view->printer, "commands", NULL);
-	advise_print_command(view, advise_format(view, "vernierctl plan placement %s %s",
-						 view->fabric, view->dumps));
+	advise_print_command(
+		view,
+		advise_format(view,
+			      "vernierctl plan placement %s %s --layer %s --rankfile ranks.txt",
+			      view->fabric, dumps, layer_word(finding->layer)));
 	print_end(view->printer);
 }
 

@@ -38,6 +38,26 @@ const char *advise_quote(struct advise_view *view, const char *word)
 	return quoted;
 }
 
+static const char *append_option(struct advise_view *view, const char *words, const char *name,
+				 const char *value)
+{
+	return value ? advise_format(view, "%s --%s %s", words, name, advise_quote(view, value)) :
+		       words;
+}
+
+const char *advise_spell_dumps(struct advise_view *view, const struct advice_finding *finding,
+			       const char *pattern)
+{
+	const struct catalog *catalog = &view->advice->summary.catalog;
+	const char *words = view->dumps;
+
+	if (catalog->jobs.jobs.count > 1)
+		words = append_option(view, words, "job", catalog_job_id(catalog, finding->job));
+	if (catalog->several_worlds)
+		words = append_option(view, words, "world", catalog_text(catalog, finding->world));
+	return append_option(view, words, "pattern", pattern);
+}
+
 void advise_print_unwrapped(struct advise_view *view, const char *text)
 {
 	print_span(view->printer, STYLE_PLAIN, "    ");
