@@ -55,7 +55,10 @@ sizes=1000x4096 world eager 2 pair
 check_equal "a page is just over the default for shared memory" '["vader",4040,2000,2000000]' \
 	"$(advised '.findings[] | [.evidence | .assumed_transport, .limit_bytes, .messages] + [.gain_ns]' eager)"
 check_exit "the settings are named" 0 "OMPI_MCA_btl_vader_eager_limit=4352.*UCX_RNDV_THRESH=4352" \
-	vernierctl advise eager
+	vernierctl advise eager --eager-limit 4040
+check_equal "an assumed limit is Open MPI's, and sets no other library's" \
+	"OMPI_MCA_btl_vader_eager_limit OMPI_MCA_btl_sm_eager_limit" \
+	"$(advised '[.findings[].settings[].variable] | join(" ")' eager)"
 check_equal "a limit that is given outranks the defaults" "" "$(kinds eager --eager-limit 4KiB)"
 check_equal "twice the limit is not just over it" "" "$(kinds eager --eager-limit 2047)"
 sizes=1000x8192 world larger 2 pair
@@ -81,6 +84,8 @@ check_equal "puts have no eager limit" "" "$(kinds puts)"
 sizes=100000x8 world small 2 pair
 check_equal "small messages, less their batches" '["small-messages",0,1,2,99899000]' \
 	"$(advised '.findings[] | [.kind, (.evidence | .src, .dst, .pairs), .gain_ns]' small --machine machine.json)"
+sizes=100000x0 world signals 2 pair
+check_exit "empty ones cannot be packed" 0 "They are empty" vernierctl advise signals
 stepped() {
 	more="patterns { name it's } pattern_profiles { process 1 pattern 1 layer mpi instances $instances }"
 	send $((1 - $1)) 100000x8 "pattern 1"

@@ -77,6 +77,16 @@ static void print_transport(struct advise_view *view, const struct eager_transpo
 			      advise_format(view, "OMPI_MCA_btl_%s_max_send_size", name), limit);
 }
 
+static void print_other_libraries(struct advise_view *view, uint64_t limit)
+{
+	print_setting(view, "UCX, under either MPI", "UCX_RNDV_THRESH", limit);
+	if (limit > CH3_EAGER_BYTES)
+		print_setting(view, "MPICH ch3", "MPIR_CVAR_CH3_EAGER_MAX_MSG_SIZE", limit);
+	print_setting(view, "MPICH ch3, shared memory", "MPIR_CVAR_NEMESIS_SHM_EAGER_MAX_SZ",
+		      limit);
+	print_setting(view, "MPICH ch4:ofi", "MPIR_CVAR_CH4_OFI_EAGER_MAX_MSG_SIZE", limit);
+}
+
 static void print_settings(struct advise_view *view, const struct advice_finding *finding)
 {
 	const struct eager_evidence *eager = &finding->eager;
@@ -97,12 +107,9 @@ static void print_settings(struct advise_view *view, const struct advice_finding
 		if (transport->local)
 			print_transport(view, transport, "Open MPI 5, shared memory", "sm", limit);
 	}
-	print_setting(view, "UCX, under either MPI", "UCX_RNDV_THRESH", limit);
-	if (limit > CH3_EAGER_BYTES)
-		print_setting(view, "MPICH ch3", "MPIR_CVAR_CH3_EAGER_MAX_MSG_SIZE", limit);
-	print_setting(view, "MPICH ch3, shared memory", "MPIR_CVAR_NEMESIS_SHM_EAGER_MAX_SZ",
-		      limit);
-	print_setting(view, "MPICH ch4:ofi", "MPIR_CVAR_CH4_OFI_EAGER_MAX_MSG_SIZE", limit);
+	/* The others' defaults may be higher than the one that was assumed. */
+	if (!eager->transport)
+		print_other_libraries(view, limit);
 	print_end(view->printer);
 }
 
@@ -110,6 +117,8 @@ static const char *small_change(const struct advice_finding *finding)
 {
 	if (finding->op == VERNIER__OP__OP_ATOMIC)
 		return "Add the updates up locally, and apply them together.";
+	if (!finding->small.amount.sum)
+		return "They are empty, so there is nothing to pack. If they are signals, let one stand for several.";
 	if (finding->layer == VERNIER__LAYER__LAYER_SHMEM)
 		return "Move a buffer with one shmem_putmem or shmem_getmem, or a strided array "
 		       "with shmem_iput or shmem_iget.";
