@@ -36,6 +36,9 @@ check_equal "fabric load finds the same figures" "$(jq -c '.after | [.byte_hops,
 halo_dump ordered.vernier 4 4 4 1 7 0
 check_json "the best placement is left alone" '["given",0,true]' '[.method, .moved, .before == .after]' \
 	plan placement --shape torus:4x4x4 ordered.vernier
+check_json "a whole recording is called complete" true .complete plan placement --shape torus:4x4x4 ordered.vernier
+scene_rank 0 2 "$(scene_mpi send 1 10x1000)" | make_dump half.vernier
+check_exit "and one that lacks a rank is not" 0 '"complete": false' place --shape ring:4 half.vernier --json
 halo_matrix 4 4 4 0 7 5 >small.csv
 vernierctl import small.csv --hosts 'host[4-11]' -o small.vernier >/dev/null
 place --shape fattree:4 small.vernier --hostfile hosts --rankfile ranks --cores-per-rank 2 --json >plan.json

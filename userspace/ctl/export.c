@@ -184,7 +184,7 @@ static int export_run(const struct arguments *arguments, struct printer *printer
 	status = status ?: launch_load(&launch, arguments, false, error);
 	status = status ?: format->write(&launch, path, error);
 	if (!status)
-		launch_warn(&launch, printer, format->has_collectives);
+		launch_warn(&launch, printer, format->has_collectives, &(bool){ false });
 	launch_free(&launch);
 	return status;
 }

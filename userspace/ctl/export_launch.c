@@ -123,13 +123,14 @@ static void seating_warn(const struct launch *launch)
 				seating->lost_hosts == 1 ? " that is" : "s that are");
 }
 
-uint64_t launch_warn(const struct launch *launch, struct printer *printer, bool has_collectives)
+uint64_t launch_warn(const struct launch *launch, struct printer *printer, bool has_collectives,
+		     bool *complete)
 {
 	const struct rank_traffic *traffic = &launch->traffic;
 	struct bucket whole = { 0 };
 	uint64_t bytes = 0;
 
-	view_warn_of_caveats(printer, &launch->summary, NULL);
+	*complete = !view_warn_of_caveats(printer, &launch->summary, NULL);
 	seating_warn(launch);
 	vector_for_each(omission, &traffic->omissions) {
 		bytes += omission->amount.sum;

@@ -37,7 +37,8 @@ void launch_free(struct launch *launch);
 int launch_graph(const struct launch *launch, struct rank_graph *graph, struct error *error);
 
 /* On stderr: what the recording lacks and what is left out. Returns the bytes of the latter. */
-uint64_t launch_warn(const struct launch *launch, struct printer *printer, bool has_collectives);
+uint64_t launch_warn(const struct launch *launch, struct printer *printer, bool has_collectives,
+		     bool *complete);
 
 /* Leaves *@number alone where @option was not given. */
 int launch_number(const struct arguments *arguments, const struct command_option *option,

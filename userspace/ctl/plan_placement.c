@@ -285,7 +285,7 @@ static void print_seats(struct printer *printer, const struct planning *planning
 }
 
 static void print_planning(struct printer *printer, const struct planning *planning,
-			   uint64_t unplaced)
+			   uint64_t unplaced, bool complete)
 {
 	static const char *const origins[] = { "given", "refined", "scotch", "grown" };
 	const struct placement *placement = &planning->placement;
@@ -301,6 +301,7 @@ static void print_planning(struct printer *printer, const struct planning *plann
 		    value_text(layer_words[planning->launch.traffic.layer]));
 	print_field(printer, "bytes", "Traffic", value_amount(planning->graph.bytes));
 	print_field(printer, "unplaced_bytes", NULL, value_bytes(unplaced));
+	print_field(printer, "complete", NULL, value_bool(complete));
 	print_field(printer, "given", "Given",
 		    value_text(seating->recorded ? "recorded" : "in-order"));
 	print_field(printer, "method", "Method", value_text(origins[placement->origin]));
@@ -332,10 +333,11 @@ static int plan_placement_run(const struct arguments *arguments, struct printer 
 		quiet |= !strcmp(planning.paths[i], "-");
 	}
 	if (!status) {
-		uint64_t unplaced = launch_warn(&planning.launch, printer, false);
+		bool complete;
+		uint64_t unplaced = launch_warn(&planning.launch, printer, false, &complete);
 
 		if (!quiet)
-			print_planning(printer, &planning, unplaced);
+			print_planning(printer, &planning, unplaced, complete);
 	}
 	free(planning.slots);
 	free(planning.placement.seats);
