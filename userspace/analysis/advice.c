@@ -58,10 +58,10 @@ int advice_build(struct advice *advice, const struct dump *dump, const struct se
 	status = summary_build(&advice->summary, dump, selection, SUMMARY_TRAFFIC, error);
 	if (status)
 		return status;
-	status = survey_build(&survey, advice, error);
+	status = advice_survey_build(&survey, advice, error);
 	if (!status && rules_apply(&survey, fabric))
 		status = error_no_memory(error);
-	survey_free(&survey);
+	advice_survey_free(&survey);
 	vector_sort(&advice->findings, finding_compare, NULL);
 	return status;
 }

@@ -62,8 +62,8 @@ struct advice_survey {
 };
 
 /* advice_survey.c. Free @survey even after a failure. */
-int survey_build(struct advice_survey *survey, struct advice *advice, struct error *error);
-void survey_free(struct advice_survey *survey);
+int advice_survey_build(struct advice_survey *survey, struct advice *advice, struct error *error);
+void advice_survey_free(struct advice_survey *survey);
 struct advice_scope *survey_find_scope(const struct advice_survey *survey, struct scope_key key);
 /* A position, or UINT32_MAX. */
 uint32_t survey_find_world(const struct advice_survey *survey, uint32_t job, name_id name);

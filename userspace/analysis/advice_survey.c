@@ -310,7 +310,7 @@ static void survey_finish(struct advice_survey *survey)
 	}
 }
 
-int survey_build(struct advice_survey *survey, struct advice *advice, struct error *error)
+int advice_survey_build(struct advice_survey *survey, struct advice *advice, struct error *error)
 {
 	struct catalog *catalog = &advice->summary.catalog;
 	int status;
@@ -329,7 +329,7 @@ int survey_build(struct advice_survey *survey, struct advice *advice, struct err
 	return status;
 }
 
-void survey_free(struct advice_survey *survey)
+void advice_survey_free(struct advice_survey *survey)
 {
 	vector_for_each(scope, &survey->scopes) {
 		vector_free(&scope->cells);
