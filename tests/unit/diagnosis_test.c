@@ -92,8 +92,8 @@ TEST_F(tree, loss_that_differs_from_path_to_path_is_still_one_link)
 
 	probed_send(it, 1, 100000);
 	vector_for_each(observation, &it->evidence.observations)
-		observation->failed =
-			(uint64_t)((double)observation->failed * (0.5 + random_unit(&it->seed)));
+		observation->failed = (uint64_t)((double)observation->failed *
+						 (0.5 + random_inside_unit(&it->seed)));
 	EXPECT_TRUE(probed_names(it, SUSPECT_LOSSY_LINK, link));
 }
 
@@ -238,7 +238,7 @@ TEST_F(tree, loss_everywhere_is_one_verdict_and_can_be_called_normal)
 	link_id link;
 
 	for (size_t i = 0; i < PROBED_PORTS; i++)
-		it->loss[i] = 1e-3 * random_unit(&it->seed);
+		it->loss[i] = 1e-3 * random_inside_unit(&it->seed);
 	probed_send(it, 1, 20000);
 	ASSERT_EQ(1, probed_diagnose(it));
 	EXPECT_EQ(SUSPECT_WIDESPREAD, first->kind);

@@ -3,6 +3,7 @@
 #ifndef PLAN_PLACEMENT_PRIVATE_H
 #define PLAN_PLACEMENT_PRIVATE_H
 
+#include "core/random.h"
 #include "plan/placement.h"
 
 #define NOBODY UINT32_MAX
@@ -47,14 +48,9 @@ struct move {
 #define placer_strong_edges(placer, rank) \
 	rank_graph_heaviest((placer)->graph, rank, (placer)->strong[rank])
 
-/* Steele, Lea and Flood's SplitMix64. */
 static inline uint32_t placer_random(struct placer *placer, uint32_t limit)
 {
-	uint64_t value = placer->random += UINT64_C(0x9e3779b97f4a7c15);
-
-	value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-	value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
-	return (uint32_t)((value >> 32) * limit >> 32);
+	return random_scaled(&placer->random, limit);
 }
 
 /* Twice the hops between two hosts. */

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "sim/random.h"
+#include "core/random.h"
 
 /* A sample's messages are cut to this part of its flits, or else it would be a matter of luck. */
 #define SAMPLE_PARTS 1024
@@ -62,7 +62,7 @@ static struct stock flow_sample(struct run *run, const struct sim_flow *flow, ui
 		size = largest;
 		run->exchange->shortened = true;
 	}
-	count = (uint64_t)(wanted + sim_random_unit(&run->random));
+	count = (uint64_t)(wanted + random_unit(&run->random));
 	return (struct stock){ flow->destination, count, count * size, 0 };
 }
 
@@ -114,7 +114,7 @@ static struct stock *stock_draw(struct run *run, uint32_t host)
 {
 	struct stock *stocks = &run->stocks[run->matrix->starts[host]];
 	size_t count = run->matrix->starts[host + 1] - run->matrix->starts[host], at = 0;
-	uint64_t drawn = sim_random(&run->random) % run->unsent[host]--;
+	uint64_t drawn = random_next(&run->random) % run->unsent[host]--;
 
 	for (size_t step = (size_t)1 << (63 - __builtin_clzll(count)); step; step /= 2) {
 		if (at + step > count)

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "sim/random.h"
+#include "core/random.h"
 
 static int order_of(uint64_t a, uint64_t b)
 {
@@ -65,7 +65,7 @@ double sim_matrix_flits_from(const struct sim_matrix *matrix, uint32_t source)
 
 uint32_t sim_matrix_draw(const struct sim_matrix *matrix, uint32_t source, uint64_t *random)
 {
-	double drawn = sim_random_unit(random) * sim_matrix_flits_from(matrix, source);
+	double drawn = random_unit(random) * sim_matrix_flits_from(matrix, source);
 	size_t low = matrix->starts[source], high = matrix->starts[source + 1] - 1;
 
 	while (low < high) {

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "sim/random.h"
+#include "core/random.h"
 
 #define HOTSPOT_ONE_IN 10
 
@@ -75,7 +75,7 @@ static void partners_shuffle(struct sim_pattern *pattern, uint64_t *random)
 	for (uint32_t i = pattern->hosts.count; i > 1; i--) {
 		uint32_t *a = &pattern->partners[pattern->hosts.items[i - 1]], kept = *a;
 		uint32_t *b =
-			&pattern->partners[pattern->hosts.items[sim_random_below(random, i - 1)]];
+			&pattern->partners[pattern->hosts.items[random_scaled(random, i - 1)]];
 
 		*a = *b;
 		*b = kept;
@@ -152,8 +152,8 @@ uint32_t sim_pattern_draw(const struct sim_pattern *pattern, uint32_t source, ui
 	if (pattern->partners)
 		return pattern->partners[source];
 	if (pattern->kind == SIM_HOTSPOT && source != hosts[0] &&
-	    !sim_random_below(random, HOTSPOT_ONE_IN))
+	    !random_scaled(random, HOTSPOT_ONE_IN))
 		return hosts[0];
-	drawn = hosts[sim_random_below(random, pattern->hosts.count - 1)];
+	drawn = hosts[random_scaled(random, pattern->hosts.count - 1)];
 	return drawn == source ? hosts[pattern->hosts.count - 1] : drawn;
 }

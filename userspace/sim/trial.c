@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "sim/random.h"
+#include "core/random.h"
 
 #define WARM_UP_PARTS 5
 #define MAX_BACKLOG 128 /* packets at a host, past which it makes no more */
@@ -42,7 +42,7 @@ static void host_schedule(struct run *run, uint32_t host, uint64_t from)
 {
 	double odds = run->point->load * sim_pattern_weight(&run->pattern, host) /
 		      sim_packet_flits(&run->network->model);
-	double gap = odds < 1 ? floor(log1p(-sim_random_unit(&run->random)) / log1p(-odds)) : 0;
+	double gap = odds < 1 ? floor(log1p(-random_unit(&run->random)) / log1p(-odds)) : 0;
 
 	if (odds > 0 && (double)from + gap < (double)run->trial->cycles)
 		sim_wake(run->sim, from + (uint64_t)gap, host);
@@ -54,7 +54,7 @@ static void tree_draw(struct run *run, uint32_t source, struct sim_tree *tree)
 	uint32_t *hosts = run->pattern.hosts.items, count = run->pattern.hosts.count;
 
 	for (uint32_t i = 0, drawn = 0; drawn < run->trial->multicast; i++) {
-		uint32_t other = i + sim_random_below(&run->random, count - i), host = hosts[other];
+		uint32_t other = i + random_scaled(&run->random, count - i), host = hosts[other];
 
 		hosts[other] = hosts[i];
 		hosts[i] = host;

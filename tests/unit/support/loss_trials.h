@@ -53,7 +53,7 @@ static inline double trial_recall(struct trial_score score)
 	return (double)score.right / (double)(score.right + score.missed);
 }
 
-static inline double random_unit(uint64_t *seed)
+static inline double random_inside_unit(uint64_t *seed)
 {
 	return ((double)(random_next(seed) >> 11) + 0.5) / (double)(UINT64_C(1) << 53);
 }
@@ -66,7 +66,7 @@ static inline uint64_t random_binomial(uint64_t *seed, uint64_t tries, double ra
 
 	if (rate <= 0 || rate >= 1)
 		return rate <= 0 ? 0 : tries;
-	while ((place += floor(log(random_unit(seed)) / scale) + 1) <= (double)tries)
+	while ((place += floor(log(random_inside_unit(seed)) / scale) + 1) <= (double)tries)
 		failures++;
 	return failures;
 }
@@ -200,12 +200,12 @@ static inline bool plan_is_bad(const struct traffic_plan *plan, link_id link)
 static inline void plan_spoil(struct traffic_plan *plan, size_t count, uint64_t *seed)
 {
 	for (link_id link = 0; link < plan->fabric->links.count; link++)
-		plan->rates[link] = DIAGNOSIS_DEFAULT_BACKGROUND * random_unit(seed);
+		plan->rates[link] = DIAGNOSIS_DEFAULT_BACKGROUND * random_inside_unit(seed);
 	while (count) {
 		link_id link = plan->used.items[random_below(seed, plan->used.count)];
 
 		count -= !plan_is_bad(plan, link);
-		plan->rates[link] = 1e-3 * pow(100, random_unit(seed));
+		plan->rates[link] = 1e-3 * pow(100, random_inside_unit(seed));
 	}
 }
 

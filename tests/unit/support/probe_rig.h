@@ -141,10 +141,10 @@ static inline void probed_send(struct probed *probed, size_t flows, uint64_t sen
 
 			flow.fastest_ns = (uint64_t)trip.fastest_ns;
 			flow.reply_ns = PROBED_REPLY_NS + probed->late_ns[flow.destination];
-			flow.latency_ns =
-				flow.reply_ns +
-				(uint64_t)(usual_ns *
-					   (1 + probed->jitter * random_unit(&probed->seed)));
+			flow.latency_ns = flow.reply_ns +
+					  (uint64_t)(usual_ns *
+						     (1 + probed->jitter * random_inside_unit(
+										   &probed->seed)));
 		}
 		if (evidence_add(&probed->evidence, &flow))
 			abort();

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Seeded numbers: Steele, Lea and Flood's SplitMix64. */
-#ifndef SIM_RANDOM_H
-#define SIM_RANDOM_H
+#ifndef CORE_RANDOM_H
+#define CORE_RANDOM_H
 
 #include <stdint.h>
 
-static inline uint64_t sim_random(uint64_t *state)
+static inline uint64_t random_next(uint64_t *state)
 {
 	uint64_t value = *state += UINT64_C(0x9e3779b97f4a7c15);
 
@@ -14,15 +14,16 @@ static inline uint64_t sim_random(uint64_t *state)
 	return value ^ value >> 31;
 }
 
-static inline uint32_t sim_random_below(uint64_t *state, uint32_t limit)
+/* Below @limit. */
+static inline uint32_t random_scaled(uint64_t *state, uint32_t limit)
 {
-	return (sim_random(state) >> 32) * limit >> 32;
+	return (random_next(state) >> 32) * limit >> 32;
 }
 
 /* From 0 up to, but not, 1. */
-static inline double sim_random_unit(uint64_t *state)
+static inline double random_unit(uint64_t *state)
 {
-	return (double)(sim_random(state) >> 11) * 0x1p-53;
+	return (double)(random_next(state) >> 11) * 0x1p-53;
 }
 
 #endif
